@@ -1,0 +1,83 @@
+#!/bin/sh
+# Installs the outside clients and SDKs under target/interop, and nothing anywhere else.
+#
+#   bin/node, bin/conformance, bin/mcp-inspector
+#   bin/claude-strict, bin/claude-latest    Claude Code 2.1.286 and the newest release
+#   node_modules/                           the TypeScript SDK 1.x, and client and server 2.x
+#   python1/, python2/                      virtual environments with the Python SDK 1.30 and 2.x
+#
+# A part is installed again only when its list of packages changes. Remove target/interop to
+# take newer releases.
+set -eu
+
+into=$(cd "$(dirname "$0")/../.." && pwd)/target/interop
+
+die() {
+    echo "install.sh: $*" >&2
+    exit 1
+}
+
+# once NAME COMMAND...: runs the command unless this very command has already succeeded.
+once() {
+    stamp=$into/.$1
+    shift
+    [ -f "$stamp" ] && [ "$(cat "$stamp")" = "$*" ] && return
+    echo "install.sh: $*" >&2
+    "$@" >&2
+    echo "$*" >"$stamp"
+}
+
+is_recent_node() {
+    [ -x "$1" ] && [ "$("$1" -p 'parseInt(process.versions.node)')" -ge 22 ]
+}
+
+install_node() {
+    node=$(command -v node || true)
+    if ! is_recent_node "$node"; then
+        command -v micromamba >/dev/null ||
+            die "needs Node.js 22 or later on PATH, or micromamba to install it from conda-forge"
+        micromamba create --quiet --yes --prefix "$into/node" --channel conda-forge 'nodejs=22' >&2
+        node=$into/node/bin/node
+    fi
+    ln -sf "$node" "$into/bin/node"
+}
+
+npm_install() {
+    rm -rf "$into/node_modules"
+    echo '{"private": true}' >"$into/package.json"
+    PATH=$into/node/bin:$into/bin:$PATH \
+        npm install --prefix "$into" --ignore-scripts --no-package-lock --no-audit --no-fund "$@"
+    for name in conformance mcp-inspector; do
+        ln -sf "../node_modules/.bin/$name" "$into/bin/$name"
+    done
+    for name in claude-strict claude-latest; do
+        ln -sf "../node_modules/$name/claude" "$into/bin/$name"
+    done
+}
+
+pip_install() {
+    python3 -m venv --clear "$into/$1" || die "needs Python's venv module (Debian: python3-venv)"
+    "$into/$1/bin/pip" install --quiet --disable-pip-version-check "$2"
+}
+
+case $(uname -sm) in
+"Linux x86_64") claude=@anthropic-ai/claude-code-linux-x64 ;;
+"Linux aarch64") claude=@anthropic-ai/claude-code-linux-arm64 ;;
+*) die "needs Linux on x86_64 or aarch64, not $(uname -sm)" ;;
+esac
+python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+    die "needs Python 3.11 or later as python3"
+
+mkdir -p "$into/bin"
+is_recent_node "$into/bin/node" || install_node
+once npm npm_install \
+    @modelcontextprotocol/conformance@0.2.0-alpha.12 \
+    @modelcontextprotocol/sdk@1 \
+    @modelcontextprotocol/client@2 \
+    @modelcontextprotocol/server@2 \
+    @modelcontextprotocol/node@2 \
+    @modelcontextprotocol/inspector@2 \
+    "claude-strict@npm:$claude@2.1.286" \
+    "claude-latest@npm:$claude@latest"
+once python1 pip_install python1 'mcp==1.30.*'
+once python2 pip_install python2 'mcp==2.*'

@@ -1,0 +1,182 @@
+//! Byte buffers that are recycled instead of freed.
+//!
+//! A steady stream of calls therefore allocates nothing, and a large message does not pay for
+//! fresh pages, which on musl cost several times the copy. What is kept spare is bounded.
+
+use std::cell::RefCell;
+use std::mem;
+use std::ops::{Deref, DerefMut};
+use std::sync::Mutex;
+
+use crate::lock;
+
+/// Buffers up to this size are kept per thread; larger ones are shared.
+pub(crate) const SMALL: usize = 32 << 10;
+const SMALL_SPARES: usize = 8;
+const LARGE_SPARE_BYTES: usize = 12 << 20;
+
+thread_local! {
+    static SMALL_SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
+}
+static LARGE_SPARE: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
+
+/// A `Vec<u8>` that takes its memory from the spares and gives it back.
+#[derive(Default)]
+pub(crate) struct Buffer(Vec<u8>);
+
+impl Buffer {
+    pub const fn new() -> Buffer {
+        Buffer(Vec::new())
+    }
+
+    #[inline(always)]
+    pub fn reserve(&mut self, more: usize) {
+        if self.0.capacity() - self.0.len() < more {
+            self.grow(more);
+        }
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) {
+        self.reserve(bytes.len());
+        self.0.extend_from_slice(bytes);
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, byte: u8) {
+        self.reserve(1);
+        self.0.push(byte);
+    }
+
+    /// Appends the first `keep` bytes of `block`. Copying all and cutting back needs no `memcpy`.
+    #[inline(always)]
+    pub fn append_part<const N: usize>(&mut self, block: [u8; N], keep: usize) {
+        self.reserve(N);
+        let end = self.0.len() + keep;
+        self.0.extend_from_slice(&block);
+        self.0.truncate(end);
+    }
+
+    pub fn into_vec(mut self) -> Vec<u8> {
+        mem::take(&mut self.0)
+    }
+
+    #[inline(never)]
+    fn grow(&mut self, more: usize) {
+        let needed = self.0.len() + more;
+        let spare = if needed > SMALL {
+            take_large(needed)
+        } else if self.0.capacity() == 0 {
+            SMALL_SPARE.try_with(|spares| spares.borrow_mut().pop()).ok().flatten()
+        } else {
+            None
+        };
+        if let Some(spare) = spare {
+            let old = Buffer(mem::replace(&mut self.0, spare));
+            self.0.extend_from_slice(&old);
+        }
+        if self.0.capacity() < needed {
+            self.0.reserve(more.max(256));
+        }
+    }
+}
+
+/// The smallest spare that holds `needed` bytes.
+fn take_large(needed: usize) -> Option<Vec<u8>> {
+    let mut spares = lock(&LARGE_SPARE);
+    let fitting = spares.iter().enumerate().filter(|(_, spare)| spare.capacity() >= needed);
+    let (index, _) = fitting.min_by_key(|(_, spare)| spare.capacity())?;
+    Some(spares.remove(index))
+}
+
+/// Frees the large spares, so that a burst does not stay resident.
+#[cfg(feature = "http")]
+pub(crate) fn trim() {
+    lock(&LARGE_SPARE).clear();
+}
+
+#[inline(never)]
+pub(crate) fn recycle(mut bytes: Vec<u8>) {
+    bytes.clear();
+    if bytes.capacity() <= SMALL {
+        let _ = SMALL_SPARE.try_with(|spares| {
+            let mut spares = spares.borrow_mut();
+            if spares.len() < SMALL_SPARES {
+                spares.push(bytes);
+            }
+        });
+    } else {
+        let mut spares = lock(&LARGE_SPARE);
+        spares.push(bytes);
+        while spares.iter().map(Vec::capacity).sum::<usize>() > LARGE_SPARE_BYTES {
+            spares.remove(0);
+        }
+    }
+}
+
+impl Drop for Buffer {
+    #[inline]
+    fn drop(&mut self) {
+        if self.0.capacity() > 0 {
+            recycle(mem::take(&mut self.0));
+        }
+    }
+}
+
+impl Deref for Buffer {
+    type Target = Vec<u8>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Vec<u8> {
+        &self.0
+    }
+}
+
+impl DerefMut for Buffer {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Vec<u8> {
+        &mut self.0
+    }
+}
+
+/// A recycled `String`.
+#[derive(Default)]
+pub(crate) struct TextBuffer(String);
+
+impl TextBuffer {
+    pub fn from_utf8(bytes: Buffer) -> Option<TextBuffer> {
+        String::from_utf8(bytes.into_vec()).ok().map(TextBuffer)
+    }
+
+    /// Replaces the contents, keeping the memory when it is large enough.
+    pub fn set(&mut self, text: &str) {
+        self.0.clear();
+        if self.0.capacity() < text.len() {
+            let mut room = Buffer::new();
+            room.reserve(text.len());
+            *self = TextBuffer::from_utf8(room).unwrap_or_default();
+        }
+        self.0.push_str(text);
+    }
+}
+
+impl Drop for TextBuffer {
+    #[inline(never)]
+    fn drop(&mut self) {
+        drop(Buffer(mem::take(&mut self.0).into_bytes()));
+    }
+}
+
+impl Deref for TextBuffer {
+    type Target = String;
+
+    #[inline(always)]
+    fn deref(&self) -> &String {
+        &self.0
+    }
+}
+
+impl DerefMut for TextBuffer {
+    fn deref_mut(&mut self) -> &mut String {
+        &mut self.0
+    }
+}

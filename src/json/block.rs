@@ -1,0 +1,82 @@
+//! Looking at sixteen bytes at once.
+
+use wide::u8x16;
+
+pub(crate) const WIDTH: usize = 16;
+
+/// Sixteen bytes of some input. Past its end they are zero, so every scan for controls stops there.
+#[derive(Clone, Copy)]
+pub(crate) struct Block(u8x16);
+
+impl Block {
+    #[inline(always)]
+    pub fn at(bytes: &[u8], at: usize) -> Block {
+        match bytes.get(at..at.wrapping_add(WIDTH)).and_then(<[u8]>::first_chunk) {
+            Some(whole) => Block(u8x16::new(*whole)),
+            None => Block(u8x16::new(tail(bytes, at).to_le_bytes())),
+        }
+    }
+
+    #[inline(always)]
+    pub fn bytes(self) -> [u8; WIDTH] {
+        self.0.to_array()
+    }
+
+    #[inline(always)]
+    fn equal(self, byte: u8) -> u8x16 {
+        self.0.simd_eq(u8x16::splat(byte))
+    }
+
+    #[inline(always)]
+    fn special(self) -> u8x16 {
+        let control = self.0.min(u8x16::splat(0x1f)).simd_eq(self.0);
+        control | self.equal(b'"') | self.equal(b'\\')
+    }
+
+    /// How many leading bytes stand for themselves in a JSON string.
+    #[inline(always)]
+    pub fn plain_to_read(self) -> usize {
+        before_first(self.special())
+    }
+
+    /// The same, but also stopping where U+0085, U+2028 or U+2029 may begin.
+    #[inline(always)]
+    pub fn plain_to_write(self) -> usize {
+        before_first(self.special() | self.equal(0xc2) | self.equal(0xe2))
+    }
+}
+
+#[inline(always)]
+fn before_first(hits: u8x16) -> usize {
+    (hits.to_bitmask() | 1 << WIDTH).trailing_zeros() as usize
+}
+
+/// The fewer than sixteen bytes from `at` on, assembled in registers.
+#[inline(never)]
+fn tail(bytes: &[u8], at: usize) -> u128 {
+    let rest = bytes.get(at..).unwrap_or_default();
+    match bytes.last_chunk() {
+        Some(last) if !rest.is_empty() => u128::from_le_bytes(*last) >> (8 * (WIDTH - rest.len())),
+        _ => rest.iter().rev().fold(0, |block, &byte| block << 8 | u128::from(byte)),
+    }
+}
+
+/// The index of the first line feed.
+pub(crate) fn find_newline(bytes: &[u8]) -> Option<usize> {
+    let feeds = |block: &[u8; WIDTH]| Block(u8x16::new(*block)).equal(b'\n');
+    let mut at = 0;
+    for [a, b, c, d] in bytes.as_chunks::<WIDTH>().0.as_chunks::<4>().0 {
+        if (feeds(a) | feeds(b) | feeds(c) | feeds(d)).to_bitmask() != 0 {
+            break;
+        }
+        at += 4 * WIDTH;
+    }
+    while at < bytes.len() {
+        let before = before_first(Block::at(bytes, at).equal(b'\n'));
+        if before < WIDTH {
+            return Some(at + before);
+        }
+        at += WIDTH;
+    }
+    None
+}

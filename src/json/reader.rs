@@ -1,0 +1,356 @@
+//! The grammar of RFC 8259, as a cursor that callers pull values from.
+
+use std::fmt;
+
+use super::block::{Block, WIDTH};
+use super::{Json, Text};
+use crate::buffer::{Buffer, TextBuffer};
+
+/// How deep a document may nest unless told otherwise.
+pub(crate) const DEFAULT_DEPTH: usize = 64;
+/// The reader recurses, so no setting allows more than this.
+pub(crate) const MAX_DEPTH: usize = 512;
+
+/// Why some bytes are not JSON, and where.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Error {
+    at: usize,
+    cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Cause {
+    Encoding,
+    Value,
+    Digit,
+    Key,
+    Colon,
+    Comma,
+    Escape,
+    Control,
+    Early,
+    Trailing,
+    Deep,
+}
+
+impl Error {
+    pub(crate) fn is_too_deep(&self) -> bool {
+        self.cause == Cause::Deep
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cause = match self.cause {
+            Cause::Encoding => "invalid UTF-8",
+            Cause::Value => "expected a value",
+            Cause::Digit => "expected a digit",
+            Cause::Key => "expected a quoted key",
+            Cause::Colon => "expected a colon",
+            Cause::Comma => "expected a comma or a closing bracket",
+            Cause::Escape => "invalid escape",
+            Cause::Control => "unescaped control character in a string",
+            Cause::Early => "unexpected end",
+            Cause::Trailing => "more text after the value",
+            Cause::Deep => "nested too deeply",
+        };
+        write!(f, "{cause} at byte {}", self.at)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// The text of a document, without the byte order mark that some writers put first.
+#[inline]
+pub(crate) fn decode(bytes: &[u8]) -> Result<&str, Error> {
+    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+    str::from_utf8(bytes).map_err(|error| Error { at: error.valid_up_to(), cause: Cause::Encoding })
+}
+
+/// A position in a document.
+pub struct Reader<'a> {
+    text: &'a str,
+    at: usize,
+    /// How many more arrays or objects may open.
+    depth: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub(crate) fn new(text: &'a str, depth: usize) -> Reader<'a> {
+        Reader { text, at: 0, depth }
+    }
+
+    #[inline(always)]
+    pub(crate) fn position(&self) -> usize {
+        self.at
+    }
+
+    /// The byte at `at`, or zero at the end. No rule accepts a zero.
+    #[inline(always)]
+    fn byte(&self, at: usize) -> u8 {
+        match self.text.as_bytes().get(at) {
+            Some(&byte) => byte,
+            None => 0,
+        }
+    }
+
+    #[cold]
+    fn fail(&self, at: usize, cause: Cause) -> Error {
+        Error { at, cause: if at >= self.text.len() { Cause::Early } else { cause } }
+    }
+
+    /// The first byte of the next token.
+    #[inline(always)]
+    pub(crate) fn peek(&mut self) -> u8 {
+        match self.byte(self.at) {
+            byte @ b'!'.. => byte,
+            _ => self.peek_past_space(),
+        }
+    }
+
+    #[inline(never)]
+    fn peek_past_space(&mut self) -> u8 {
+        while let b' ' | b'\t' | b'\n' | b'\r' = self.byte(self.at) {
+            self.at += 1;
+        }
+        self.byte(self.at)
+    }
+
+    /// Checks that only white space is left.
+    pub(crate) fn end(&mut self) -> Result<(), Error> {
+        self.peek();
+        if self.at < self.text.len() { Err(self.fail(self.at, Cause::Trailing)) } else { Ok(()) }
+    }
+
+    /// Enters the array or object that `peek` found, and says whether it holds anything.
+    #[inline(always)]
+    pub(crate) fn open(&mut self, closer: u8) -> Result<bool, Error> {
+        if self.depth == 0 {
+            return Err(self.fail(self.at, Cause::Deep));
+        }
+        self.at += 1;
+        if self.peek() == closer {
+            self.at += 1;
+            return Ok(false);
+        }
+        self.depth -= 1;
+        Ok(true)
+    }
+
+    /// After an item or a member, says whether another follows.
+    #[inline(always)]
+    pub(crate) fn more(&mut self, closer: u8) -> Result<bool, Error> {
+        let byte = self.peek();
+        if byte != b',' {
+            if byte != closer {
+                return Err(self.fail(self.at, Cause::Comma));
+            }
+            self.depth += 1;
+        }
+        self.at += 1;
+        Ok(byte == b',')
+    }
+
+    /// Reads a member's key with `read`, and the colon after it.
+    #[inline(always)]
+    fn key_by<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        if self.peek() != b'"' {
+            return Err(self.fail(self.at, Cause::Key));
+        }
+        let key = read(self)?;
+        if self.peek() != b':' {
+            return Err(self.fail(self.at, Cause::Colon));
+        }
+        self.at += 1;
+        Ok(key)
+    }
+
+    #[inline(always)]
+    pub(crate) fn key(&mut self) -> Result<Text<'a>, Error> {
+        self.key_by(Self::string)
+    }
+
+    /// Checks the next value and returns its text.
+    pub(crate) fn value(&mut self) -> Result<Json<'a>, Error> {
+        self.peek();
+        let start = self.at;
+        self.skip()?;
+        Ok(Json::checked(self.slice(start, self.at)))
+    }
+
+    /// Tokens begin and end at ASCII bytes, so the range is always a whole string.
+    #[inline(always)]
+    fn slice(&self, start: usize, end: usize) -> &'a str {
+        self.text.get(start..end).unwrap_or_default()
+    }
+
+    /// Checks the next value.
+    #[inline(always)]
+    pub(crate) fn skip(&mut self) -> Result<(), Error> {
+        match self.peek() {
+            b'"' => self.skip_string(),
+            first => self.skip_other(first),
+        }
+    }
+
+    fn skip_other(&mut self, first: u8) -> Result<(), Error> {
+        match first {
+            b'{' | b'[' => {
+                let closer = if first == b'{' { b'}' } else { b']' };
+                let mut more = self.open(closer)?;
+                while more {
+                    if first == b'{' {
+                        self.key_by(Self::skip_string)?;
+                    }
+                    self.skip()?;
+                    more = self.more(closer)?;
+                }
+                Ok(())
+            }
+            b't' => self.word(b"true"),
+            b'f' => self.word(b"false"),
+            b'n' => self.word(b"null"),
+            b'-' | b'0'..=b'9' => self.number(),
+            _ => Err(self.fail(self.at, Cause::Value)),
+        }
+    }
+
+    #[inline(always)]
+    fn word<const N: usize>(&mut self, word: &[u8; N]) -> Result<(), Error> {
+        if self.text.as_bytes().get(self.at..).and_then(<[u8]>::first_chunk) != Some(word) {
+            return Err(self.fail(self.at, Cause::Value));
+        }
+        self.at += N;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn number(&mut self) -> Result<(), Error> {
+        let mut at = self.at + usize::from(self.byte(self.at) == b'-');
+        at = if self.byte(at) == b'0' { at + 1 } else { self.digits(at)? };
+        if self.byte(at) == b'.' {
+            at = self.digits(at + 1)?;
+        }
+        if let b'e' | b'E' = self.byte(at) {
+            at = self.digits(at + 1 + usize::from(matches!(self.byte(at + 1), b'+' | b'-')))?;
+        }
+        self.at = at;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn digits(&self, start: usize) -> Result<usize, Error> {
+        let mut at = start;
+        while self.byte(at).is_ascii_digit() {
+            at += 1;
+        }
+        if at == start { Err(self.fail(at, Cause::Digit)) } else { Ok(at) }
+    }
+
+    /// Where the run of plain string bytes that starts at `at` ends.
+    #[inline(always)]
+    fn plain_until(&self, mut at: usize) -> usize {
+        loop {
+            let plain = Block::at(self.text.as_bytes(), at).plain_to_read();
+            if plain < WIDTH {
+                return at + plain;
+            }
+            at += WIDTH;
+        }
+    }
+
+    #[inline(always)]
+    fn skip_string(&mut self) -> Result<(), Error> {
+        let mut at = self.plain_until(self.at + 1);
+        if self.byte(at) != b'"' {
+            at = self.skip_escaped(at)?;
+        }
+        self.at = at + 1;
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn skip_escaped(&self, mut at: usize) -> Result<usize, Error> {
+        while self.byte(at) != b'"' {
+            at = self.plain_until(self.escape(at)?.1);
+        }
+        Ok(at)
+    }
+
+    /// Reads the string that `peek` found. It is copied only if it holds an escape.
+    #[inline(always)]
+    pub(crate) fn string(&mut self) -> Result<Text<'a>, Error> {
+        let start = self.at + 1;
+        let end = self.plain_until(start);
+        if self.byte(end) != b'"' {
+            return self.unescape(start);
+        }
+        self.at = end + 1;
+        Ok(Text::borrowed(self.slice(start, end)))
+    }
+
+    #[inline(never)]
+    fn unescape(&mut self, mut at: usize) -> Result<Text<'a>, Error> {
+        let mut out = Buffer::new();
+        loop {
+            let block = Block::at(self.text.as_bytes(), at);
+            let plain = block.plain_to_read();
+            if plain == WIDTH {
+                out.append_part(block.bytes(), WIDTH);
+                at += WIDTH;
+                continue;
+            }
+            out.append_part(block.bytes(), plain);
+            at += plain;
+            if self.byte(at) == b'"' {
+                self.at = at + 1;
+                let text = TextBuffer::from_utf8(out);
+                return text.map(Text::owned).ok_or(Error { at, cause: Cause::Encoding });
+            }
+            let (character, next) = self.escape(at)?;
+            let mut encoded = [0; 4];
+            let length = character.encode_utf8(&mut encoded).len();
+            out.append_part(encoded, length);
+            at = next;
+        }
+    }
+
+    /// The character that the escape at `at` stands for, and where the escape ends.
+    #[inline(always)]
+    fn escape(&self, at: usize) -> Result<(char, usize), Error> {
+        const SHORT: [u8; 256] = {
+            let (mut table, pairs, mut i) = ([0; 256], b"\"\"\\\\//b\x08f\x0cn\nr\rt\t", 0);
+            while i < pairs.len() {
+                table[pairs[i] as usize] = pairs[i + 1];
+                i += 2;
+            }
+            table
+        };
+        if self.byte(at) != b'\\' {
+            return Err(self.fail(at, Cause::Control));
+        }
+        match SHORT[usize::from(self.byte(at + 1))] {
+            0 => self.unicode_escape(at),
+            byte => Ok((char::from(byte), at + 2)),
+        }
+    }
+
+    /// A lone surrogate is legal JSON but not a character, so it becomes U+FFFD.
+    #[inline(never)]
+    fn unicode_escape(&self, at: usize) -> Result<(char, usize), Error> {
+        let first = self.code_unit(at).ok_or_else(|| self.fail(at, Cause::Escape))?;
+        let (code, length) = match first {
+            0xd800..0xdc00 => match self.code_unit(at + 6) {
+                Some(low @ 0xdc00..0xe000) => (0x10000 + ((first & 0x3ff) << 10 | low & 0x3ff), 12),
+                _ => (first, 6),
+            },
+            _ => (first, 6),
+        };
+        Ok((char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER), at + length))
+    }
+
+    fn code_unit(&self, at: usize) -> Option<u32> {
+        let [b'\\', b'u', digits @ ..] = self.text.as_bytes().get(at..at + 6)? else { return None };
+        digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
+    }
+}

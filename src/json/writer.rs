@@ -1,0 +1,237 @@
+//! Appending JSON to a buffer.
+//!
+//! The output is always one line, for every reader: U+0085, U+2028 and U+2029, at which JavaScript
+//! and Python split lines, are escaped like the control characters.
+
+use std::io::Write as _;
+
+use super::Json;
+use super::block::{Block, WIDTH};
+use crate::base64;
+use crate::buffer::Buffer;
+
+/// Writes JSON, placing the commas itself. The caller pairs the brackets, and keys with values.
+#[derive(Default)]
+pub struct Writer {
+    pub(crate) bytes: Buffer,
+    /// Set once a NaN or an infinity had to be written as `null`.
+    pub(crate) lost_number: bool,
+}
+
+impl Writer {
+    /// An empty writer.
+    pub const fn new() -> Writer {
+        Writer { bytes: Buffer::new(), lost_number: false }
+    }
+
+    /// What has been written: valid UTF-8.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// What has been written, as text.
+    pub fn to_text(&self) -> String {
+        String::from_utf8_lossy(&self.bytes).into_owned()
+    }
+
+    /// Appends text as it is.
+    pub(crate) fn raw(&mut self, text: &str) -> &mut Self {
+        self.bytes.append(text.as_bytes());
+        self
+    }
+
+    /// Appends what another writer holds, as it is.
+    pub(crate) fn append(&mut self, other: &Writer) -> &mut Self {
+        self.bytes.append(&other.bytes);
+        self
+    }
+
+    /// Starts a value or a member, with a comma if one came before it.
+    #[inline]
+    pub(crate) fn next(&mut self) -> &mut Self {
+        if !matches!(self.bytes.last(), None | Some(b'{' | b'[' | b':' | b' ' | b'\n')) {
+            self.bytes.push(b',');
+        }
+        self
+    }
+
+    /// Writes `{`.
+    pub fn open_object(&mut self) -> &mut Self {
+        self.next().byte(b'{')
+    }
+
+    /// Writes `}`.
+    pub fn close_object(&mut self) -> &mut Self {
+        self.byte(b'}')
+    }
+
+    /// Writes `[`.
+    pub fn open_array(&mut self) -> &mut Self {
+        self.next().byte(b'[')
+    }
+
+    /// Writes `]`.
+    pub fn close_array(&mut self) -> &mut Self {
+        self.byte(b']')
+    }
+
+    pub(crate) fn byte(&mut self, byte: u8) -> &mut Self {
+        self.bytes.push(byte);
+        self
+    }
+
+    /// Writes a member's key.
+    pub fn key(&mut self, key: &str) -> &mut Self {
+        self.string(key).byte(b':')
+    }
+
+    /// Writes a key that is given with its quotes and colon, and needs no escaping.
+    #[doc(hidden)]
+    pub fn quoted_key(&mut self, key: &'static str) -> &mut Self {
+        self.next().raw(key)
+    }
+
+    /// Writes a string.
+    pub fn string(&mut self, text: &str) -> &mut Self {
+        self.quote(text.as_bytes())
+    }
+
+    /// Writes a member whose value is a string, unless the string is empty.
+    pub(crate) fn text_member(&mut self, key: &str, text: &str) -> &mut Self {
+        if text.is_empty() { self } else { self.key(key).string(text) }
+    }
+
+    /// Writes a member whose value is known to be JSON on one line, unless the text is empty.
+    pub(crate) fn raw_member(&mut self, key: &str, json: &str) -> &mut Self {
+        if json.is_empty() { self } else { self.key(key).raw(json) }
+    }
+
+    /// Writes UTF-8 as a string.
+    pub(crate) fn quote(&mut self, text: &[u8]) -> &mut Self {
+        self.bytes.reserve(text.len() + text.len() / 8 + 2 * WIDTH);
+        self.next().bytes.push(b'"');
+        self.escape(text, false);
+        self.bytes.push(b'"');
+        self
+    }
+
+    /// Writes bytes as a string in Base64.
+    pub(crate) fn base64(&mut self, bytes: &[u8]) -> &mut Self {
+        self.next().byte(b'"');
+        base64::STANDARD.encode_into(bytes, &mut self.bytes);
+        self.byte(b'"')
+    }
+
+    /// Writes a signed integer.
+    pub fn integer(&mut self, number: i64) -> &mut Self {
+        self.next();
+        if number < 0 {
+            self.bytes.push(b'-');
+        }
+        self.digits(number.unsigned_abs())
+    }
+
+    /// Writes an unsigned integer.
+    pub fn unsigned(&mut self, number: u64) -> &mut Self {
+        self.next().digits(number)
+    }
+
+    pub(crate) fn digits(&mut self, mut number: u64) -> &mut Self {
+        let mut digits = [0; 20];
+        let length = number.checked_ilog10().unwrap_or(0) as usize + 1;
+        for digit in digits.iter_mut().take(length).rev() {
+            *digit = b'0' + (number % 10) as u8;
+            number /= 10;
+        }
+        self.bytes.append_part(digits, length);
+        self
+    }
+
+    /// Writes a number. JSON has no NaN or infinity, so those are written as `null`.
+    pub fn number(&mut self, number: f64) -> &mut Self {
+        if !number.is_finite() {
+            self.lost_number = true;
+            return self.null();
+        }
+        if number == number as i64 as f64 && number.abs() < 1e15 {
+            return self.integer(number as i64);
+        }
+        self.next().bytes.reserve(32);
+        let _ = write!(self.bytes, "{number:?}");
+        self
+    }
+
+    /// Writes `true` or `false`.
+    pub fn bool(&mut self, value: bool) -> &mut Self {
+        self.next().raw(if value { "true" } else { "false" })
+    }
+
+    /// Writes `null`.
+    pub fn null(&mut self) -> &mut Self {
+        self.next().raw("null")
+    }
+
+    /// Writes a value as it was spelt, less its white space.
+    pub fn json(&mut self, value: Json<'_>) -> &mut Self {
+        self.next();
+        let mut rest = value.raw();
+        while let Some(&byte) = rest.as_bytes().first() {
+            let mut length = 1;
+            match byte {
+                b' ' | b'\t' | b'\n' | b'\r' => {}
+                b'"' => {
+                    let string = Json::checked(rest).reader().value().map_or(rest, Json::raw);
+                    self.escape(string.as_bytes(), true);
+                    length = string.len();
+                }
+                _ => self.bytes.push(byte),
+            }
+            rest = rest.get(length..).unwrap_or_default();
+        }
+        self
+    }
+
+    /// Copies `text`, escaping what may not stand in a one-line string. In text that is `spelt` as
+    /// JSON already, quotes and backslashes stay.
+    #[inline(never)]
+    fn escape(&mut self, text: &[u8], spelt: bool) {
+        const SHORT: &[u8; 32] = b"........btn.fr..................";
+        let out = &mut self.bytes;
+        let mut at = 0;
+        while at < text.len() {
+            let block = Block::at(text, at);
+            let plain = block.plain_to_write();
+            if plain == WIDTH {
+                out.append_part(block.bytes(), WIDTH);
+                at += WIDTH;
+                continue;
+            }
+            out.append_part(block.bytes(), plain);
+            at += plain;
+            match *text.get(at..).unwrap_or_default() {
+                [] => break,
+                [byte @ (b'"' | b'\\'), ..] if !spelt => out.append_part([b'\\', byte], 2),
+                [byte @ ..0x20, ..] => match SHORT[usize::from(byte)] {
+                    b'.' => escape_unit(out, byte.into()),
+                    letter => out.append_part([b'\\', letter], 2),
+                },
+                [0xc2, 0x85, ..] => {
+                    escape_unit(out, 0x85);
+                    at += 1;
+                }
+                [0xe2, 0x80, last @ (0xa8 | 0xa9), ..] => {
+                    escape_unit(out, 0x2000 | u16::from(last & 0x3f));
+                    at += 2;
+                }
+                [byte, ..] => out.push(byte),
+            }
+            at += 1;
+        }
+    }
+}
+
+#[cold]
+fn escape_unit(out: &mut Buffer, unit: u16) {
+    out.append(b"\\u");
+    out.append(base64::hex(&unit.to_be_bytes()).as_bytes());
+}

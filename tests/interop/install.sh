@@ -3,7 +3,7 @@
 #
 #   bin/node, bin/conformance, bin/mcp-inspector
 #   bin/claude-strict, bin/claude-latest    Claude Code 2.1.286 and the newest release
-#   node_modules/                           the TypeScript SDK 1.x, and client and server 2.x
+#   node_modules/                           the TypeScript SDK 1.x, client and server 2.x, and tsc
 #   python1/, python2/                      virtual environments with the Python SDK 1.30 and 2.x
 #
 # A part is installed again only when its list of packages changes. Remove target/interop to
@@ -77,6 +77,7 @@ once npm npm_install \
     @modelcontextprotocol/server@2 \
     @modelcontextprotocol/node@2 \
     @modelcontextprotocol/inspector@2 \
+    typescript @types/node@22 @types/express \
     "claude-strict@npm:$claude@2.1.286" \
     "claude-latest@npm:$claude@latest"
 once python1 pip_install python1 'mcp==1.30.*'

@@ -1,0 +1,48 @@
+"""Both Claude Code releases, in both eras, on both transports."""
+
+import json
+import sys
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from harness import DEMO, DEMO_TOOLS, HERE, OPS, REVISIONS, URL, Case, Failure, expect, output
+
+
+def call(release: str, era: str, transport: str, server: Path, *options: str) -> dict[str, Any]:
+    """The report of a call that succeeded, without warnings, in the era asked for."""
+    negotiation = "auto" if era == "modern" else "legacy"
+    command = ["--claude", release, "--env", f"MCP_PROTOCOL_NEGOTIATION={negotiation}", *options]
+    if transport == "http":
+        command += ["--url", URL, "--", str(server), "--http", URL.split("/")[2]]
+    else:
+        command += ["--", str(server)]
+    report: dict[str, Any] = json.loads(output(sys.executable, HERE / "claude_check.py", *command))
+    expect("revision", report["revision"], REVISIONS[era])
+    return report
+
+
+def confirms_a_restart(release: str, era: str, transport: str) -> str:
+    options = ["--tool=restart_service", '--args={"name":"web"}', '--answer={"confirm":true}']
+    report = call(release, era, transport, DEMO, *options)
+    expect("tools", report["tools"], DEMO_TOOLS)
+    queued = [{"type": "text", "text": "restart of web queued"}]
+    expect("result", report["result"]["content"], queued)
+    return str(report["claude_code"])
+
+
+def reads_disk_usage(release: str, era: str, transport: str) -> str:
+    report = call(release, era, transport, OPS, "--tool=disk_usage")
+    content = report["result"]["content"]
+    if '"/"' not in content:
+        raise Failure(f"the root file system is missing from {content!r}")
+    return f"{report['claude_code']}, {len(report['tools'])} tools"
+
+
+def cases() -> Iterator[Case]:
+    for setting in product(["claude-strict", "claude-latest"], REVISIONS, ["stdio", "http"]):
+        name = " ".join(setting)
+        yield f"{name} confirms a restart on demo", partial(confirms_a_restart, *setting)
+        yield f"{name} reads disk_usage on mcplet-ops", partial(reads_disk_usage, *setting)

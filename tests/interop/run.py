@@ -1,0 +1,18 @@
+"""The groups of cases. run.sh starts this in isolation."""
+
+import sys
+
+import claude
+import conformance
+import proxy
+import sdks
+from harness import Group, main
+
+GROUPS: dict[str, Group] = {
+    "claude": claude.cases,
+    "sdks": sdks.cases,
+    "conformance": conformance.cases,
+    "proxy": proxy.cases,
+}
+
+sys.exit(main(GROUPS))

@@ -1,0 +1,124 @@
+//! Picking the reply out of whatever a server sends.
+//!
+//! This reads more than real clients do, and notes each liberty that it takes, so that one mistake
+//! does not hide the next.
+
+use std::time::{Duration, Instant};
+
+use mcplet::json::{Json, JsonBuf, Writer};
+use mcplet::wire::code;
+
+use super::{Client, Failure, own};
+use crate::link::{Event, Head, Loss, Ticket, Verb};
+use crate::rules;
+use crate::text::{excerpt, member, shown};
+
+impl Client<'_> {
+    pub(super) fn receive(
+        &mut self,
+        ticket: Ticket,
+        patience: Duration,
+        head: &mut Option<Head>,
+    ) -> Result<JsonBuf, Failure> {
+        let mut deadline = Instant::now() + patience;
+        loop {
+            let (from, event) = self.link.next(deadline).ok_or(Loss::Silent(patience))?;
+            let own_head = head.as_ref().filter(|_| from == ticket);
+            match event {
+                Event::Head(new) if from == ticket => *head = Some(new),
+                Event::End(loss) if from == ticket => {
+                    let refused = own_head.filter(|head| !head.is_success());
+                    return Err(refused.map_or(loss.into(), |head| Failure::http(head, b"")));
+                }
+                Event::Payload(bytes) => match Json::parse(&bytes) {
+                    Ok(message) if message.get("method").is_some() => {
+                        deadline += self.serve(message)
+                    }
+                    Ok(message) if from == ticket && is_response(message) => {
+                        if let Some(outcome) = self.settle(message, own_head) {
+                            return outcome;
+                        }
+                    }
+                    _ if self.is_http() => match own_head {
+                        Some(head) if !head.is_stream() => return Err(Failure::http(head, &bytes)),
+                        _ => {}
+                    },
+                    _ => {
+                        let line = excerpt(&String::from_utf8_lossy(&bytes));
+                        self.findings.add_once(&rules::STDOUT_NOISE, format!("stdout has: {line}"));
+                    }
+                },
+                Event::Head(_) | Event::End(_) => {}
+            }
+        }
+    }
+
+    /// The outcome that `response` gives the request in flight, unless it answers something else.
+    fn settle(&self, response: Json<'_>, head: Option<&Head>) -> Option<Result<JsonBuf, Failure>> {
+        let error = response.get("error").filter(|error| !error.is_null());
+        if let Some(head) = head.filter(|head| !head.is_success()) {
+            // The protocol's own refusals are 400 and 404. Others come from a guard or a proxy.
+            let error = error.filter(|error| error.get("code").is_some());
+            return Some(Err(match error.filter(|_| matches!(head.status, 400 | 404)) {
+                Some(error) => Failure::Error(error.to_buf()),
+                None => Failure::http(head, response.raw().as_bytes()),
+            }));
+        }
+        let id = response.get("id");
+        match id.and_then(Json::as_u64) {
+            Some(id) if id == self.last_id => {}
+            // A probe that is answered after all.
+            Some(id) if (1..self.last_id).contains(&id) => return None,
+            _ => {
+                self.findings.add_once(&rules::WRONG_ID, format!("a reply's id is {}", shown(id)));
+                id.filter(|id| id.is(&self.last_id.to_string()))?;
+            }
+        }
+        self.note_liberties(response, head);
+        let result = response.get("result").unwrap_or(own("null"));
+        Some(error.map_or(Ok(result.to_buf()), |error| Err(Failure::Error(error.to_buf()))))
+    }
+
+    fn note_liberties(&self, response: Json<'_>, head: Option<&Head>) {
+        let version = response.get("jsonrpc");
+        if !version.is_some_and(|version| version.is("2.0")) {
+            self.findings.add_once(&rules::BAD_ENVELOPE, format!("jsonrpc is {}", shown(version)));
+        } else if response.members().count() > 3 {
+            let keys: Vec<String> = response.members().map(|(key, _)| key.into()).collect();
+            let seen = format!("a reply has the members {}", excerpt(&keys.join(", ")));
+            self.findings.add_once(&rules::BAD_ENVELOPE, seen);
+        }
+        if let Some(head) = head.filter(|head| !head.carries_messages()) {
+            let seen = format!("a reply's Content-Type is \"{}\"", excerpt(&head.media_type));
+            self.findings.add_once(&rules::CONTENT_TYPE, seen);
+        }
+    }
+
+    /// Answers the server's own request. Returns the time that a person took over it.
+    fn serve(&mut self, request: Json<'_>) -> Duration {
+        let Some(id) = request.get("id") else { return Duration::ZERO };
+        let (mut out, mut thought) = (Writer::new(), Duration::ZERO);
+        out.open_object().key("jsonrpc").string("2.0").key("id").json(id);
+        match (&*member(request, "method"), self.answerer) {
+            ("ping", _) => out.key("result").json(own("{}")),
+            ("elicitation/create", Some(answer)) => {
+                let start = Instant::now();
+                let result = answer(request.get("params").unwrap_or(own("{}")));
+                thought = start.elapsed();
+                out.key("result").json(result.json())
+            }
+            _ => {
+                out.key("error").open_object().key("code").integer(code::METHOD_NOT_FOUND.into());
+                out.key("message").string("mcplet-check does not serve this").close_object()
+            }
+        };
+        self.link.send(Verb::Post(out.close_object().as_bytes().to_vec()), self.session.clone());
+        thought
+    }
+}
+
+/// A JSON log line may well have an `error` member, but it has no `id` or `jsonrpc` beside it.
+fn is_response(message: Json<'_>) -> bool {
+    let has = |keys: [&str; 2]| keys.iter().any(|key| message.get(key).is_some());
+    has(["result", "error"]) && has(["id", "jsonrpc"])
+}

@@ -1,0 +1,73 @@
+//! How a request can end.
+
+use std::fmt;
+
+use mcplet::json::{Json, JsonBuf};
+
+use crate::link::{Head, Loss};
+use crate::text::{excerpt, member, shown};
+
+/// What came of a request, with the HTTP head if there was one.
+pub struct Reply {
+    pub head: Option<Head>,
+    pub outcome: Result<JsonBuf, Failure>,
+}
+
+/// Why there is no result.
+#[derive(Clone, Debug)]
+pub enum Failure {
+    /// The server's JSON-RPC `error`.
+    Error(JsonBuf),
+    /// An answer that is not the protocol's, such as a proxy's page or a demand for a token.
+    Other(String),
+    Lost(Loss),
+}
+
+impl Failure {
+    pub fn code(&self) -> Option<i32> {
+        let Failure::Error(error) = self else { return None };
+        error.json().get("code").and_then(Json::as_i64)?.try_into().ok()
+    }
+
+    pub fn is_silence(&self) -> bool {
+        matches!(self, Failure::Lost(Loss::Silent(_)))
+    }
+
+    pub(super) fn http(head: &Head, body: &[u8]) -> Failure {
+        let hint = match (head.status, &head.location) {
+            (300..=399, Some(location)) => {
+                format!(" (redirects to {}; check that URL)", excerpt(location))
+            }
+            (401, _) => " (give a valid token with --header 'Authorization: Bearer TOKEN')".into(),
+            (404 | 405, _) => " (is this the Streamable HTTP endpoint, often /mcp?)".into(),
+            _ => String::new(),
+        };
+        let body = excerpt(String::from_utf8_lossy(body).trim());
+        Failure::Other(format!("HTTP {}{hint} {body}", head.status).trim_end().into())
+    }
+}
+
+impl From<Loss> for Failure {
+    fn from(loss: Loss) -> Failure {
+        Failure::Lost(loss)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Failure::Error(error) => {
+                let error = error.json();
+                write!(
+                    f,
+                    "error {}: {}",
+                    shown(error.get("code")),
+                    excerpt(&member(error, "message"))
+                )?;
+                error.get("data").map_or(Ok(()), |data| write!(f, " {}", shown(Some(data))))
+            }
+            Failure::Other(text) => f.write_str(text),
+            Failure::Lost(loss) => loss.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Spelling a request for one era: its body, and the headers that mirror it.
+
+use mcplet::json::{Json, Writer};
+use mcplet::wire::Revision;
+
+use crate::link::Headers;
+
+/// What the checker says that it can do. A server may hide tools from a client that cannot answer.
+const CAPABILITIES: &str = r#"{"elicitation":{"form":{},"url":{}}}"#;
+
+pub struct Request<'a> {
+    pub method: &'a str,
+    /// The members of `params`, each as JSON text.
+    params: Vec<(&'a str, String)>,
+    /// The revision to name in `_meta`; `None` in a session that opened with `initialize`.
+    version: Option<&'a str>,
+    pub headers: Headers,
+}
+
+impl<'a> Request<'a> {
+    /// A request in the form that `revision` has.
+    pub fn new(method: &'a str, revision: &Revision) -> Request<'a> {
+        let request = Request { method, params: Vec::new(), version: None, headers: Vec::new() };
+        if revision.stateless { request.naming(revision.name) } else { request }
+    }
+
+    pub fn initialize(version: &str) -> Request<'a> {
+        let mut request = Request::new("initialize", Revision::LATEST_HANDSHAKE);
+        request.params = vec![("capabilities", CAPABILITIES.into()), ("clientInfo", identity())];
+        request.text("protocolVersion", version)
+    }
+
+    /// Makes the request describe itself as being of `version`.
+    pub fn naming(mut self, version: &'a str) -> Self {
+        self.version = Some(version);
+        let method = self.method;
+        self.header("mcp-protocol-version", version).header("mcp-method", method)
+    }
+
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn json(mut self, key: &'a str, value: Json<'_>) -> Self {
+        self.params.push((key, value.raw().into()));
+        self
+    }
+
+    pub fn text(mut self, key: &'a str, value: &str) -> Self {
+        self.params.push((key, Writer::new().string(value).to_text()));
+        self
+    }
+
+    /// The message; without an `id`, a notification.
+    pub fn body(&self, id: Option<u64>) -> Vec<u8> {
+        let mut out = Writer::new();
+        out.open_object().key("jsonrpc").string("2.0").key("method").string(self.method);
+        if let Some(id) = id {
+            out.key("id").unsigned(id);
+        }
+        if !self.params.is_empty() || self.version.is_some() {
+            out.key("params").open_object();
+            for (key, value) in &self.params {
+                out.key(key).json(own(value));
+            }
+            if let Some(version) = self.version {
+                out.key("_meta").open_object();
+                out.key("io.modelcontextprotocol/protocolVersion").string(version);
+                out.key("io.modelcontextprotocol/clientInfo").json(own(&identity()));
+                out.key("io.modelcontextprotocol/clientCapabilities").json(own(CAPABILITIES));
+                out.close_object();
+            }
+            out.close_object();
+        }
+        out.close_object().as_bytes().to_vec()
+    }
+}
+
+fn identity() -> String {
+    format!(r#"{{"name":"mcplet-check","version":"{}"}}"#, env!("CARGO_PKG_VERSION"))
+}
+
+/// JSON that this program wrote, or has already read once.
+pub fn own(text: &str) -> Json<'_> {
+    Json::parse(text).expect("the text is known to be JSON")
+}

@@ -1,0 +1,138 @@
+//! The outcome of a check, for people and as JSON.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use mcplet::json::Writer;
+use mcplet::wire::Revision;
+
+use crate::findings::Finding;
+use crate::rules::Level;
+use crate::text::{excerpt, plural};
+
+const WIDTH: usize = 100;
+
+#[derive(Default)]
+pub struct Report {
+    /// The name and version that the server gives.
+    pub server: Option<(String, String)>,
+    /// Newest first.
+    pub sessions: Vec<Session>,
+    pub findings: Vec<Finding>,
+}
+
+/// What a client of one revision saw.
+pub struct Session {
+    pub revision: &'static Revision,
+    pub tools: Vec<String>,
+    /// From starting the server, or the first request, to the end of the list.
+    pub time: Duration,
+}
+
+/// Whether to write terminal colours.
+#[derive(Clone, Copy)]
+pub struct Colour(pub bool);
+
+impl Colour {
+    fn paint(self, code: u8, text: &str) -> String {
+        if self.0 { format!("\x1b[1;{code}m{text}\x1b[0m") } else { text.into() }
+    }
+}
+
+const RED: u8 = 31;
+const GREEN: u8 = 32;
+const YELLOW: u8 = 33;
+
+pub fn faults(findings: &[Finding]) -> usize {
+    findings.iter().filter(|finding| finding.rule.level == Level::Fault).count()
+}
+
+impl Report {
+    pub fn to_text(&self, colour: Colour) -> String {
+        let mut out = String::new();
+        if let Some((name, version)) = &self.server {
+            let _ = writeln!(out, "{}", format!("{name} {version}").trim());
+        }
+        let mut previous: &[String] = &[];
+        for revision in Revision::ALL {
+            let session = self.sessions.iter().find(|session| session.revision == revision);
+            let Some(Session { tools, time, .. }) = session else {
+                let _ = writeln!(out, "  {}  not seen", revision.name);
+                continue;
+            };
+            let (count, ms) = (plural(tools.len(), "tool"), time.as_secs_f64() * 1e3);
+            let _ = write!(out, "  {}  {count} in {ms:.1} ms", revision.name);
+            let _ = match &**tools {
+                [] => writeln!(out),
+                same if same == previous => writeln!(out, ", the same"),
+                names => writeln!(out, ": {}", excerpt(&names.join(", "))),
+            };
+            previous = tools;
+        }
+        let verdict = match faults(&self.findings) {
+            0 => colour.paint(GREEN, "No faults."),
+            count => colour.paint(RED, &(plural(count, "fault") + ".")),
+        };
+        format!("{out}{}\n{verdict}\n", findings_text(&self.findings, colour))
+    }
+
+    pub fn to_json(&self) -> String {
+        let mut out = Writer::new();
+        out.open_object().key("ok").bool(faults(&self.findings) == 0);
+        if let Some((name, version)) = &self.server {
+            out.key("server").open_object().key("name").string(name);
+            out.key("version").string(version).close_object();
+        }
+        out.key("revisions").open_array();
+        for Session { revision, tools, time } in &self.sessions {
+            out.open_object().key("revision").string(revision.name);
+            out.key("era").string(if revision.stateless { "modern" } else { "legacy" });
+            out.key("listMs").number(time.as_micros() as f64 / 1e3);
+            strings(out.key("tools"), tools).close_object();
+        }
+        findings_json(out.close_array(), &self.findings).close_object().to_text() + "\n"
+    }
+}
+
+pub fn findings_text(findings: &[Finding], colour: Colour) -> String {
+    let mut out = String::new();
+    for Finding { rule, seen, more } in findings {
+        let code = if rule.level == Level::Fault { RED } else { YELLOW };
+        let _ = writeln!(out, "\n{} {}", colour.paint(code, rule.level.name()), rule.id);
+        let sightings = seen.iter().flat_map(|seen| seen.lines()).chain(more.then_some("and more"));
+        let parts =
+            [("seen", sightings.collect()), ("breaks", wrap(rule.breaks)), ("fix", wrap(rule.fix))];
+        for (label, lines) in parts {
+            for (index, line) in lines.iter().enumerate() {
+                let _ = writeln!(out, "  {:8}{line}", if index == 0 { label } else { "" });
+            }
+        }
+    }
+    out
+}
+
+/// Breaks one of the rules' own ASCII sentences into lines that fit beside a label.
+fn wrap(mut text: &str) -> Vec<&str> {
+    let mut lines = Vec::new();
+    while let Some(space) = text.get(..WIDTH - 10).and_then(|line| line.rfind(' ')) {
+        lines.push(&text[..space]);
+        text = &text[space + 1..];
+    }
+    lines.push(text);
+    lines
+}
+
+/// Writes the `findings` member.
+pub fn findings_json<'w>(out: &'w mut Writer, findings: &[Finding]) -> &'w mut Writer {
+    out.key("findings").open_array();
+    for Finding { rule, seen, more } in findings {
+        out.open_object().key("id").string(rule.id).key("level").string(rule.level.name());
+        strings(out.key("seen"), seen).key("more").bool(*more);
+        out.key("breaks").string(rule.breaks).key("fix").string(rule.fix).close_object();
+    }
+    out.close_array()
+}
+
+fn strings<'w>(out: &'w mut Writer, items: &[String]) -> &'w mut Writer {
+    items.iter().fold(out.open_array(), |out, item| out.string(item)).close_array()
+}

@@ -1,0 +1,41 @@
+//! Showing what a server sent. Its text must not steer the terminal or forge a line of the report.
+
+use mcplet::json::Json;
+
+const EXCERPT: usize = 200;
+
+/// `text` with its control characters escaped, except those in `keep`.
+pub fn printable(text: &str, keep: &[char]) -> String {
+    let mut shown = String::new();
+    for letter in text.chars() {
+        let reorders = matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if (letter.is_control() || reorders) && !keep.contains(&letter) {
+            shown.extend(letter.escape_default());
+        } else {
+            shown.push(letter);
+        }
+    }
+    shown
+}
+
+/// The start of `text`, on one line.
+pub fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(EXCERPT) {
+        Some((end, _)) => printable(&text[..end], &[]) + "...",
+        None => printable(text, &[]),
+    }
+}
+
+/// A member's value as it was spelt, or `missing`.
+pub fn shown(value: Option<Json<'_>>) -> String {
+    value.map_or("missing".into(), |value| excerpt(value.raw()))
+}
+
+/// The text of an object's member, or nothing if it is not a string.
+pub fn member(object: Json<'_>, key: &str) -> String {
+    object.get(key).and_then(Json::as_str).map(String::from).unwrap_or_default()
+}
+
+pub fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

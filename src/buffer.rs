@@ -29,6 +29,12 @@ impl Buffer {
         Buffer(Vec::new())
     }
 
+    /// A copy with no room to spare.
+    #[cfg(feature = "http")]
+    pub fn exact(bytes: &[u8]) -> Buffer {
+        Buffer(bytes.to_vec())
+    }
+
     #[inline(always)]
     pub fn reserve(&mut self, more: usize) {
         if self.0.capacity() - self.0.len() < more {
@@ -150,7 +156,7 @@ impl TextBuffer {
     /// Replaces the contents, keeping the memory when it is large enough.
     pub fn set(&mut self, text: &str) {
         self.0.clear();
-        if self.0.capacity() < text.len() {
+        if text.len() > self.0.capacity().max(SMALL) {
             let mut room = Buffer::new();
             room.reserve(text.len());
             *self = TextBuffer::from_utf8(room).unwrap_or_default();

@@ -1,16 +1,65 @@
-//! A Model Context Protocol server runtime.
-#![allow(dead_code, unused_imports)]
+#![doc = include_str!("../docs/writing-a-server.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
+mod ask;
 mod base64;
+mod budget;
 mod buffer;
+mod call;
+mod cli;
+mod constant;
+mod entry;
+mod error;
+#[cfg(feature = "http")]
+mod http;
 pub mod json;
+mod limits;
 mod lines;
+mod pool;
 mod revision;
 mod rpc;
 mod schema;
+mod server;
+mod stdio;
+mod sys;
+#[cfg(feature = "tasks")]
+mod tasks;
+pub mod testing;
 pub mod wire;
 
+pub use ask::{Answer, Ask, Confirmed, Refusal, Root, Sampled, Sampling};
+pub use call::{Call, Capability, ClientInfo, Level, Principal};
+pub use cli::Setup;
+pub use entry::{
+    Annotations, Cache, Content, Contents, Icon, Message, Output, Prompt, PromptResult, Resource,
+    ResourceResult, Role, Tool, ToolResult,
+};
+pub use error::{Error, Result};
+#[cfg(feature = "http")]
+pub use http::Verifier;
+pub use limits::Limit;
+pub use mcplet_macros::{Schema, prompt, resource, tool};
+pub use schema::{FromJson, Schema};
+pub use server::Server;
+/// The async runtime, for timers, sockets and processes in an `async fn`.
+#[doc(no_inline)]
+pub use smol;
+
+/// What the macros' output names. It is not part of the API.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::call::{Job, Reply};
+    pub use crate::entry::Entry;
+    pub use crate::entry::completion::start as complete;
+    pub use crate::schema::{Choice, Field, Shape, decode};
+    #[cfg(feature = "tasks")]
+    pub use crate::tasks::Task;
+}
+
+use std::io::Write;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use ring::rand::{SecureRandom, SystemRandom};
 
 /// Locks a mutex. A panic costs one call, so it must not poison what other calls share.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -23,4 +72,16 @@ fn join(parts: &[&str]) -> String {
     let mut text = String::new();
     parts.iter().for_each(|part| text.push_str(part));
     text
+}
+
+/// Writes a line to stderr in one piece. Unlike `eprintln!`, it survives a closed stderr.
+fn report(parts: &[&str]) {
+    let _ = std::io::stderr().write_all(join(&[&join(parts), "\n"]).as_bytes());
+}
+
+/// Unguessable bytes.
+fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    assert!(SystemRandom::new().fill(&mut bytes).is_ok(), "the system gave no random bytes");
+    bytes
 }

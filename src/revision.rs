@@ -46,6 +46,13 @@ impl Revision {
     #[cfg(feature = "http")]
     pub(crate) const HEADERLESS: &Revision = &MARCH_2025;
 
+    /// Writes the names of all revisions as an array.
+    pub(crate) fn write_all(out: &mut crate::json::Writer) {
+        out.open_array();
+        Revision::ALL.iter().for_each(|revision| _ = out.string(revision.name));
+        out.close_array();
+    }
+
     /// The revision with this name.
     pub fn find(name: impl AsRef<[u8]>) -> Option<&'static Revision> {
         let name: &[u8; 10] = name.as_ref().try_into().ok()?;

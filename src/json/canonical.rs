@@ -3,14 +3,14 @@
 use super::{Json, Kind, Writer};
 
 /// Writes `value` with sorted keys, decoded strings and normalised numbers. Members that are
-/// `null` are left out, since they are read as absent.
+/// `null` are left out, since they are read as absent. The output is for comparing, and is not JSON.
 pub(crate) fn write_canonical(value: Json<'_>, out: &mut Writer) {
     if let Some(text) = value.as_str() {
         out.string(&text);
     } else if let Some(number) = value.as_decimal() {
         out.next().raw(if number.negative { "-" } else { "" });
         number.digits().for_each(|digit| out.bytes.push(digit));
-        out.raw("e ").integer(number.exponent);
+        out.raw("e:").integer(number.exponent);
     } else if value.kind() == Kind::Array {
         out.open_array();
         value.items().for_each(|item| write_canonical(item, out));

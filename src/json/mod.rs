@@ -28,7 +28,7 @@ pub(crate) use number::Decimal;
 pub use reader::Error;
 #[doc(hidden)]
 pub use reader::Reader;
-pub(crate) use reader::{DEFAULT_DEPTH, MAX_DEPTH, decode};
+pub(crate) use reader::{MAX_DEPTH, decode};
 pub use text::Text;
 pub use value::{Json, JsonBuf, Kind};
 pub use writer::Writer;

@@ -178,6 +178,12 @@ impl<'a> Reader<'a> {
         Ok(Json::checked(self.slice(start, self.at)))
     }
 
+    /// The text of the value that starts at `position`.
+    #[cold]
+    pub(crate) fn raw_at(&self, position: usize) -> &'a str {
+        Reader { at: position, ..*self }.value().map_or("", Json::raw)
+    }
+
     /// Tokens begin and end at ASCII bytes, so the range is always a whole string.
     #[inline(always)]
     fn slice(&self, start: usize, end: usize) -> &'a str {

@@ -149,6 +149,15 @@ impl Writer {
 
     /// Writes a number. JSON has no NaN or infinity, so those are written as `null`.
     pub fn number(&mut self, number: f64) -> &mut Self {
+        self.float(number, &number)
+    }
+
+    /// Writes an `f32` with its own shortest digits: 0.1, not 0.10000000149011612.
+    pub(crate) fn single(&mut self, number: f32) -> &mut Self {
+        self.float(number.into(), &number)
+    }
+
+    fn float(&mut self, number: f64, digits: &dyn std::fmt::Debug) -> &mut Self {
         if !number.is_finite() {
             self.lost_number = true;
             return self.null();
@@ -157,7 +166,7 @@ impl Writer {
             return self.integer(number as i64);
         }
         self.next().bytes.reserve(32);
-        let _ = write!(self.bytes, "{number:?}");
+        let _ = write!(self.bytes, "{digits:?}");
         self
     }
 

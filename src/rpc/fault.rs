@@ -56,6 +56,13 @@ impl Fault {
         Fault::of(code::INVALID_PARAMS, parts)
     }
 
+    /// One refusal for every flaw in a request state, so that it tells a forger nothing.
+    pub fn bad_state() -> Fault {
+        Fault::params(&[
+            "the requestState is invalid, expired or already used; call again without it",
+        ])
+    }
+
     /// A request that needs more of the client; `required` is a `ClientCapabilities` object.
     pub fn missing_capability(message: &str, required: &str) -> Fault {
         let mut fault = Fault::new(code::MISSING_CAPABILITY, &message);

@@ -131,6 +131,12 @@ impl<'a> Message<'a> {
         member(self.get(Field::Params), key)
     }
 
+    /// What the request is about: the URI of a resource, or the name of a tool or a prompt.
+    pub fn subject(self) -> Option<Json<'a>> {
+        let method = self.get(Field::Method)?.as_str()?;
+        self.get(if method.starts_with("resources/") { Field::Uri } else { Field::Name })
+    }
+
     /// The id, if it is one that a reply may carry.
     pub fn id(self) -> Option<Json<'a>> {
         self.get(Field::Id).filter(|&id| is_identifier(id))

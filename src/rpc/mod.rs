@@ -8,3 +8,12 @@ mod message;
 pub(crate) use fault::Fault;
 pub use fault::code;
 pub(crate) use message::{Field, Message, Parsed, Role, Spans, member};
+
+use crate::json::Writer;
+
+/// Writes `notifications/METHOD` as one line; `params` writes the members of its parameters.
+pub(crate) fn write_notification(method: &str, params: &dyn Fn(&mut Writer), out: &mut Writer) {
+    out.raw(r#"{"jsonrpc":"2.0","method":"notifications/"#).raw(method).raw(r#"","params":{"#);
+    params(out);
+    out.raw("}}\n");
+}

@@ -249,3 +249,23 @@ fn is_valid(keyword: &str, value: Json<'_>) -> bool {
         _ => true,
     }
 }
+
+impl std::fmt::Display for Flaw {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Flaw::NotAnObject => f.write_str(r#"the top level needs "type": "object""#),
+            Flaw::TopLevelCombinator(keyword) => {
+                write!(f, "a top-level {keyword} makes some clients drop the tool")
+            }
+            Flaw::BooleanProperty(key) => write!(f, "the schema of `{key}` must be an object"),
+            Flaw::PropertyKey(key) => {
+                write!(f, "the key `{key}` is not 1 to 64 of A-Z a-z 0-9 _ . -")
+            }
+            Flaw::Header(name) => write!(
+                f,
+                "x-mcp-header `{name}` must be a header name, used once, on a string, integer or \
+                 boolean that only `properties` lead to"
+            ),
+        }
+    }
+}

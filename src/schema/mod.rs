@@ -1,2 +1,63 @@
-//! Schemas.
+//! Rust types as JSON Schema, and JSON as Rust values.
+//!
+//! A type's [`Shape`] is constant data. The schema that clients see, the checks on arguments and
+//! the wording of a refusal all come from it, so they cannot drift apart.
+
+pub mod decode;
+mod describe;
 pub mod lint;
+mod shape;
+mod types;
+
+pub(crate) use describe::Purpose;
+pub use shape::{Choice, Field, Shape};
+
+use crate::json::{Reader, Writer};
+use decode::Mismatch;
+
+/// A type with a JSON Schema, which a tool can return. Derive it with [`Schema`](macro@crate::Schema).
+///
+/// It is implemented for `bool`, integers of up to 64 bits, floats, strings, `Vec<T>`, slices,
+/// `Option<T>`, maps with string keys and [`JsonBuf`](crate::json::JsonBuf).
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no JSON Schema",
+    note = "add `#[derive(mcplet::Schema)]` to a struct or enum of your own, or use `String`, a number, `bool`, `Vec<T>` or `Option<T>`"
+)]
+pub trait Schema {
+    #[doc(hidden)]
+    const SHAPE: &'static Shape;
+    #[doc(hidden)]
+    const OPTIONAL: bool = false;
+
+    /// Writes the value as JSON.
+    fn write(&self, out: &mut Writer);
+
+    /// Whether an object leaves this value out.
+    #[doc(hidden)]
+    fn is_absent(&self) -> bool {
+        false
+    }
+
+    /// What `min` and `max` bound: a number's value, or a string's or list's length.
+    #[doc(hidden)]
+    fn size(&self) -> f64 {
+        0.0
+    }
+}
+
+/// A [`Schema`] that owns its data, so that it can also be an argument or an answer.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be read from JSON",
+    note = "an argument is `&str`, or an owned type: `String`, a number, `bool`, `Vec<T>`, `Option<T>`, or a struct or enum with `#[derive(mcplet::Schema)]`",
+    note = "mark application state `#[state]`, and an answer from the user `#[ask(\"…\")]`"
+)]
+pub trait FromJson: Schema + Sized {
+    #[doc(hidden)]
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch>;
+
+    /// The value of a member that was left out.
+    #[doc(hidden)]
+    fn absent() -> Option<Self> {
+        None
+    }
+}

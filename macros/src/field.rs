@@ -1,0 +1,206 @@
+//! A tool's argument or a struct's member: its options, its constant data and its decoding.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Attribute, Error, Expr, ExprLit, ExprUnary, Ident, Lit, LitStr, Result, Type, UnOp};
+
+/// The decoder tracks fields in one word.
+const MOST_FIELDS: usize = 64;
+
+pub struct Field {
+    pub ident: Ident,
+    pub ty: Type,
+    pub options: Options,
+    /// Whether it is decoded as text that borrows from the request.
+    pub borrows: bool,
+}
+
+/// A doc comment and `#[arg(…)]`. Text that is empty is unset; `default`, `min` and `max` are JSON.
+#[derive(Default)]
+pub struct Options {
+    pub name: String,
+    pub description: String,
+    pub title: String,
+    default: String,
+    min: String,
+    max: String,
+    format: String,
+    header: String,
+    pub complete: Option<Expr>,
+}
+
+/// The text of the doc comments. Lines that were wrapped stay apart, as Markdown allows.
+pub fn documentation(attributes: &[Attribute]) -> Result<String> {
+    let mut lines = Vec::new();
+    for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("doc")) {
+        match attribute.meta.require_name_value().map(|pair| &pair.value) {
+            Ok(Expr::Lit(ExprLit { lit: Lit::Str(text), .. })) => {
+                let text = text.value();
+                lines.push(text.strip_prefix(' ').unwrap_or(&text).trim_end().to_owned());
+            }
+            Ok(other) => {
+                return Err(Error::new_spanned(other, "a description must be literal text"));
+            }
+            Err(_) => {}
+        }
+    }
+    Ok(lines.join("\n").trim().into())
+}
+
+/// A JSON string that is safe on one line.
+pub fn quoted(text: &str) -> String {
+    let escape = |character: char| match character {
+        '"' | '\\' => format!("\\{character}"),
+        '\0'..'\x20' | '\u{85}' | '\u{2028}' | '\u{2029}' => format!("\\u{:04x}", character as u32),
+        _ => character.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+fn json(value: &Expr) -> Result<String> {
+    match value {
+        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => Ok(quoted(&text.value())),
+        Expr::Lit(ExprLit { lit: Lit::Bool(flag), .. }) => Ok(flag.value.to_string()),
+        Expr::Array(list) => {
+            Ok(format!("[{}]", list.elems.iter().map(json).collect::<Result<Vec<_>>>()?.join(",")))
+        }
+        Expr::Group(group) => json(&group.expr),
+        _ => number(value).map_err(|_| {
+            let hint = "give a literal as JSON would have it: 10, 0.5, true, \"text\", [1, 2], \
+                        or for an enum its name in quotes";
+            Error::new_spanned(value, hint)
+        }),
+    }
+}
+
+fn number(value: &Expr) -> Result<String> {
+    match value {
+        Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => Ok(number.base10_digits().into()),
+        Expr::Lit(ExprLit { lit: Lit::Float(it), .. }) => {
+            Ok(format!("{:?}", it.base10_parse::<f64>()?))
+        }
+        Expr::Unary(ExprUnary { op: UnOp::Neg(_), expr, .. }) => Ok(format!("-{}", number(expr)?)),
+        Expr::Group(group) => number(&group.expr),
+        _ => Err(Error::new_spanned(value, "give a literal number")),
+    }
+}
+
+impl Options {
+    pub fn read(name: String, attributes: &[Attribute]) -> Result<Options> {
+        let mut options =
+            Options { name, description: documentation(attributes)?, ..Options::default() };
+        for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("arg")) {
+            attribute.parse_nested_meta(|meta| {
+                let text = || Ok::<_, Error>(meta.value()?.parse::<LitStr>()?.value());
+                let value = || meta.value()?.parse::<Expr>();
+                match meta.path.require_ident()?.to_string().as_str() {
+                    "name" => options.name = text()?,
+                    "title" => options.title = text()?,
+                    "format" => options.format = text()?,
+                    "header" => options.header = text()?,
+                    "default" => options.default = json(&value()?)?,
+                    "min" => options.min = number(&value()?)?,
+                    "max" => options.max = number(&value()?)?,
+                    "complete" => options.complete = Some(value()?),
+                    _ => {
+                        let known = "default, min, max, name, title, format, header and complete";
+                        return Err(meta.error(format!("the options of `arg` are {known}")));
+                    }
+                }
+                Ok(())
+            })?;
+            let (min, max) = options.range();
+            if min > max {
+                return Err(Error::new_spanned(attribute, "`min` is above `max`"));
+            }
+            if options.default.parse().is_ok_and(|default: f64| !(min..=max).contains(&default)) {
+                return Err(Error::new_spanned(
+                    attribute,
+                    "the default is outside `min` and `max`",
+                ));
+            }
+        }
+        Ok(options)
+    }
+
+    fn range(&self) -> (f64, f64) {
+        (self.min.parse().unwrap_or(f64::MIN), self.max.parse().unwrap_or(f64::MAX))
+    }
+}
+
+impl Field {
+    pub fn new(ident: &Ident, ty: &Type, attributes: &[Attribute]) -> Result<Field> {
+        let options = Options::read(ident.unraw().to_string(), attributes)?;
+        Ok(Field { ident: ident.clone(), ty: ty.clone(), options, borrows: false })
+    }
+
+    fn constant(&self) -> TokenStream {
+        let Options { name, description, title, default, min, max, format, header, .. } =
+            &self.options;
+        let ty = &self.ty;
+        let plain = quote_spanned!(ty.span()=> ::mcplet::__private::Field::new::<#ty>(#name));
+        quote_spanned! {self.ident.span()=>
+            ::mcplet::__private::Field {
+                title: #title, description: #description, default: #default, min: #min, max: #max,
+                format: #format, header: #header, ..#plain
+            }.checked()
+        }
+    }
+
+    /// The variable that holds the decoded value, or `None`.
+    pub fn slot(&self) -> Ident {
+        format_ident!("slot_{}", self.ident.unraw(), span = Span::mixed_site())
+    }
+
+    /// The value in the slot, as a `Result` with a `Mismatch`.
+    pub fn filled(&self) -> TokenStream {
+        let (slot, ty) = (self.slot(), &self.ty);
+        quote_spanned!(ty.span()=> ::mcplet::__private::decode::filled::<#ty>(#slot))
+    }
+}
+
+/// The constant slice that describes `fields`.
+pub fn constants(fields: &[&Field]) -> Result<TokenStream> {
+    for (index, field) in fields.iter().enumerate() {
+        let name = &field.options.name;
+        if index >= MOST_FIELDS {
+            return Err(Error::new_spanned(&field.ident, "an object can have at most 64 fields"));
+        }
+        if fields[..index].iter().any(|other| other.options.name == *name) {
+            return Err(Error::new_spanned(&field.ident, format!("two fields are named `{name}`")));
+        }
+    }
+    let constants = fields.iter().map(|field| field.constant());
+    Ok(quote!(&[#(#constants),*]))
+}
+
+/// Statements that declare a slot for each field, and an expression that fills them from `reader`
+/// and gives a `Result` with a `Mismatch`.
+pub fn decoding(
+    fields: &[&Field],
+    reader: &TokenStream,
+    constants: &TokenStream,
+) -> (TokenStream, TokenStream) {
+    let slots = fields.iter().map(|field| field.slot());
+    let arms = fields.iter().enumerate().map(|(index, field)| {
+        let (slot, ty) = (field.slot(), &field.ty);
+        let (read, value) = if field.borrows {
+            (quote!(::mcplet::__private::decode::text), quote!(&*value))
+        } else {
+            (quote_spanned!(ty.span()=> ::mcplet::__private::decode::value::<#ty>), quote!(&value))
+        };
+        let (min, max) = field.options.range();
+        let check = (min > f64::MIN || max < f64::MAX)
+            .then(|| quote!(::mcplet::__private::decode::within(#value, #min, #max)?;));
+        quote!(#index => { let value = #read(reader)?; #check #slot = ::core::option::Option::Some(value); })
+    });
+    let fill = quote! {
+        ::mcplet::__private::decode::object(#reader, #constants, &mut |index, reader| {
+            match index { #(#arms)* _ => { let _ = reader; } }
+            ::core::result::Result::Ok(())
+        })
+    };
+    (quote!(#(let mut #slots = ::core::option::Option::None;)*), fill)
+}

@@ -1,0 +1,167 @@
+//! The parameters of a tool, a prompt or a resource, and the code that gives each its value.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{
+    Error, Expr, ExprLit, FnArg, GenericArgument, Ident, Lit, Pat, PathArguments, Result, Type,
+    parse_quote,
+};
+
+use crate::field::Field;
+
+pub struct Parameter {
+    pub ident: Ident,
+    ty: Type,
+    pub source: Source,
+}
+
+pub enum Source {
+    Argument(Box<Field>, Text),
+    Call,
+    State,
+    /// A format string or a closure.
+    Ask(Expr),
+}
+
+/// Whether an argument is `&str`, `Option<&str>` or neither.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Text {
+    No,
+    Required,
+    Optional,
+}
+
+fn bare(ty: &Type) -> &Type {
+    if let Type::Group(group) = ty { bare(&group.elem) } else { ty }
+}
+
+fn is_reference_to(ty: &Type, name: &str) -> bool {
+    let Type::Reference(reference) = bare(ty) else { return false };
+    matches!(&*reference.elem, Type::Path(it) if it.path.segments.last().is_some_and(|it| it.ident == name))
+}
+
+fn text_kind(ty: &Type) -> Text {
+    if let Type::Path(path) = bare(ty)
+        && let Some(last) = path.path.segments.last().filter(|last| last.ident == "Option")
+        && let PathArguments::AngleBracketed(inner) = &last.arguments
+        && let Some(GenericArgument::Type(inner)) = inner.args.first()
+        && is_reference_to(inner, "str")
+    {
+        return Text::Optional;
+    }
+    if is_reference_to(ty, "str") { Text::Required } else { Text::No }
+}
+
+impl Parameter {
+    /// Reads a parameter, and removes the attributes that rustc would refuse. If `owned`, the body
+    /// outlives the request, so text is copied.
+    pub fn take(input: &mut FnArg, owned: bool) -> Result<Parameter> {
+        let FnArg::Typed(input) = input else {
+            let hint = "this must be a free function; take shared data as `#[state] name: &Type`";
+            return Err(Error::new_spanned(input, hint));
+        };
+        let is_ours = |it: &syn::Attribute| {
+            ["doc", "arg", "ask", "state"].iter().any(|own| it.path().is_ident(own))
+        };
+        let (attributes, others): (Vec<_>, _) = input.attrs.drain(..).partition(is_ours);
+        input.attrs = others;
+        let Pat::Ident(pattern) = &*input.pat else {
+            return Err(Error::new_spanned(&input.pat, "give this parameter a plain name"));
+        };
+        let (ident, ty) = (pattern.ident.clone(), (*input.ty).clone());
+        let find = |name| attributes.iter().find(|attribute| attribute.path().is_ident(name));
+        let source = if let Some(ask) = find("ask") {
+            Source::Ask(ask.parse_args()?)
+        } else if find("state").is_some() {
+            if !matches!(bare(&ty), Type::Reference(it) if it.mutability.is_none()) {
+                let hint =
+                    "calls share state, so take it as `&Type`, with a lock inside if it changes";
+                return Err(Error::new_spanned(ty, hint));
+            }
+            Source::State
+        } else if is_reference_to(&ty, "Call") {
+            Source::Call
+        } else {
+            let text = text_kind(&ty);
+            let decoded = match text {
+                Text::No if matches!(bare(&ty), Type::Reference(_)) => {
+                    let hint =
+                        "an argument is `&str` or an owned type; mark application state `#[state]`";
+                    return Err(Error::new_spanned(ty, hint));
+                }
+                Text::No => ty.clone(),
+                Text::Required => parse_quote!(::std::string::String),
+                Text::Optional => parse_quote!(::core::option::Option<::std::string::String>),
+            };
+            let borrows = text != Text::No && !owned;
+            Source::Argument(
+                Box::new(Field { borrows, ..Field::new(&ident, &decoded, &attributes)? }),
+                text,
+            )
+        };
+        Ok(Parameter { ident, ty, source })
+    }
+
+    pub fn field(&self) -> Option<&Field> {
+        if let Source::Argument(field, _) = &self.source { Some(field) } else { None }
+    }
+
+    /// Binds an argument that is owned, or state. These can move into a task.
+    pub fn bind_owned(&self, call: &Ident) -> TokenStream {
+        let Parameter { ident, ty, .. } = self;
+        match &self.source {
+            Source::Argument(field, Text::No) => {
+                let filled = field.filled();
+                quote!(let #ident: #ty = #filled.map_err(::mcplet::Error::mismatch)?;)
+            }
+            Source::State => {
+                quote_spanned!(ty.span()=> let #ident = #call.state::<<#ty as ::core::ops::Deref>::Target>()?;)
+            }
+            _ => quote!(),
+        }
+    }
+
+    /// Binds a parameter that borrows from the call or from a slot.
+    pub fn bind_borrowed(&self, call: &Ident) -> TokenStream {
+        let ident = &self.ident;
+        match &self.source {
+            Source::Argument(field, text) if *text != Text::No => {
+                let slot = field.slot();
+                let required = (*text == Text::Required).then(|| quote!(.unwrap_or_default()));
+                quote!(let #ident = #slot.as_deref() #required;)
+            }
+            Source::Call => quote!(let #ident = &#call;),
+            _ => quote!(),
+        }
+    }
+
+    /// An expression that asks this parameter's questions through `ask`, and gives a `Result`.
+    pub fn pre_step(&self, ask: &Ident) -> Result<Option<TokenStream>> {
+        let (Source::Ask(question), ty) = (&self.source, &self.ty) else { return Ok(None) };
+        let step = match question {
+            Expr::Lit(ExprLit { lit: Lit::Str(message), .. }) => {
+                let key = self.ident.unraw().to_string();
+                let key = key.trim_start_matches('_');
+                let check =
+                    quote_spanned!(ty.span()=> const _: () = ::mcplet::Ask::check_form::<#ty>(););
+                quote!({ #check #ask.form::<#ty>(#key, &::std::format!(#message)) })
+            }
+            Expr::Closure(closure) if closure.inputs.len() == 1 => {
+                let (pattern, body) = (&closure.inputs[0], &closure.body);
+                quote!(async {
+                    let #pattern = &mut #ask;
+                    let step: ::mcplet::Result<#ty> = #body;
+                    step
+                }.await)
+            }
+            _ => {
+                let hint = "give a question, as in `#[ask(\"Delete {name}?\")]`, \
+                            or a pre-step, as in `#[ask(|ask| approve(ask, name))]`";
+                return Err(Error::new_spanned(question, hint));
+            }
+        };
+        Ok(Some(step))
+    }
+}

@@ -1,0 +1,206 @@
+//! Questions that come before a body.
+//!
+//! A pre-step is replayed, with the answers so far, until it asks nothing new. Only then does the
+//! body run, so the body runs once. This file is what a pre-step calls; `rounds` carries its
+//! questions to the client in either era.
+
+mod answer;
+mod deprecated;
+mod rounds;
+mod seal;
+mod spent;
+
+pub use answer::{Answer, Confirmed, Refusal};
+pub use deprecated::{Root, Sampled, Sampling};
+
+use crate::call::{Call, Capability, Posted};
+use crate::error::Cause;
+use crate::json::{Json, JsonBuf, Kind, Writer};
+use crate::rpc::{Fault, Field as Member};
+use crate::schema::{Field, Purpose, Shape};
+use crate::{Error, Result, join};
+use seal::{Asked, State};
+
+/// Asks the client questions, from a parameter marked `#[ask(|ask| …)]`.
+///
+/// Each method returns the answer if there is one. If not, it notes the question and returns an
+/// error, which `?` passes up; the pre-step runs again once the client has answered. To ask several
+/// questions in one round, call the methods first and apply `?` afterwards.
+///
+/// A pre-step runs once for each round, so it must change nothing, and a key must always go with
+/// the same question.
+pub struct Ask<'a> {
+    call: &'a Call,
+    state: State,
+    /// Whether `state` came from the client.
+    presented: bool,
+    /// This round's questions, labelled with their keys.
+    open: Vec<Posted>,
+    /// A fault that ends the call even if the pre-step ignores it.
+    fatal: Option<Fault>,
+}
+
+impl<'a> Ask<'a> {
+    /// The call that the questions belong to.
+    pub fn call(&self) -> &'a Call {
+        self.call
+    }
+
+    /// Asks the user for yes or no. Anything but yes ends the call with an error.
+    pub fn confirm(&mut self, key: &str, message: &str) -> Result<Confirmed> {
+        self.form(key, message)
+    }
+
+    /// Asks the user to fill in a form: [`Confirmed`], or a flat struct that derives `Schema`.
+    /// Never ask for a secret this way; use [`url`](Ask::url).
+    ///
+    /// A refusal is an error, unless `T` is a `Result<_, Refusal>`.
+    pub fn form<T: Answer>(&mut self, key: &str, message: &str) -> Result<T> {
+        const { Ask::check_form::<T>() };
+        T::from_form(self.shaped_form(key, message, T::FORM)?)
+    }
+
+    fn shaped_form(
+        &mut self,
+        key: &str,
+        message: &str,
+        shape: &'static Shape,
+    ) -> Result<Result<JsonBuf, Refusal>> {
+        let modern = self.call.0.terms.revision.question_modes;
+        let is_list = |field: &Field| matches!(field.shape, Shape::List(_));
+        if !modern && shape.fields().iter().any(is_list) {
+            return Err(self.unsupported(Capability::Form));
+        }
+        let purpose = if modern { Purpose::Form } else { Purpose::OlderForm };
+        self.elicit(key, message, Capability::Form, &|out| {
+            Field::bare(shape).write_schema(purpose, out.key("requestedSchema"));
+        })
+    }
+
+    /// Asks with a `requestedSchema` of your own, such as one whose choices are known only at run
+    /// time. The content that comes back is not checked against it.
+    pub fn raw_form(
+        &mut self,
+        key: &str,
+        message: &str,
+        schema: &str,
+    ) -> Result<Result<JsonBuf, Refusal>> {
+        let schema = Json::parse_text(schema).map_err(|error| {
+            Error::internal(format_args!("a form's schema is not JSON: {error}"))
+        })?;
+        self.elicit(key, message, Capability::Form, &|out| {
+            _ = out.key("requestedSchema").json(schema)
+        })
+    }
+
+    /// Asks the user to visit a web page, for what must not pass through the client. `Ok` means
+    /// that they agreed to go there, not that they finished; check that on your side.
+    pub fn url(&mut self, key: &str, message: &str, url: &str) -> Result<Result<(), Refusal>> {
+        let call = self.call;
+        let answer = self.elicit(key, message, Capability::Url, &|out| {
+            out.key("mode").string("url").key("url").string(url);
+            if !call.0.terms.revision.stateless {
+                out.key("elicitationId").string(&join(&[call.idempotency_key(), "-", key]));
+            }
+        })?;
+        Ok(answer.map(drop))
+    }
+
+    /// The `content` of an accepted elicitation, or `{}` if it has none.
+    fn elicit(
+        &mut self,
+        key: &str,
+        message: &str,
+        mode: Capability,
+        params: &dyn Fn(&mut Writer),
+    ) -> Result<Result<JsonBuf, Refusal>> {
+        let answer = self.put(key, mode, &|out| params(out.key("message").string(message)))?;
+        let content = answer.get("content").filter(|content| content.kind() == Kind::Object);
+        match answer.get("action").and_then(Json::as_str).as_deref() {
+            Some("accept") => Ok(Ok(content.unwrap_or(Json::EMPTY_OBJECT).to_buf())),
+            Some("decline") => Ok(Err(Refusal::Declined)),
+            Some("cancel") => Ok(Err(Refusal::Dismissed)),
+            _ => Err(malformed(key, "an `action` of accept, decline or cancel")),
+        }
+    }
+
+    /// The client's answer to a question, or an error once the question has been noted.
+    fn put(
+        &mut self,
+        key: &str,
+        kind: Capability,
+        params: &dyn Fn(&mut Writer),
+    ) -> Result<Json<'_>> {
+        let mut request = Writer::new();
+        request.key("method").string(method(kind)).key("params").open_object();
+        params(&mut request);
+        request.close_object();
+        let question = seal::digest(request.as_bytes());
+
+        let index = self.state.asked.iter().position(|asked| asked.key == key);
+        if index.is_some_and(|index| self.state.asked[index].question != question) {
+            self.fatal = Some(if self.presented {
+                Fault::bad_state()
+            } else {
+                Fault::params(&["the question `", key, "` changed while it was being answered"])
+            });
+            return Err(Error::new(Cause::Unanswered));
+        }
+        if index.is_none() && !self.call.supports(kind) {
+            return Err(self.unsupported(kind));
+        }
+        let index = index.unwrap_or_else(|| {
+            let answer = self.unsolicited(key);
+            self.state.asked.push(Asked { key: key.into(), question, answer });
+            self.state.asked.len() - 1
+        });
+        if let Some(answer) = &self.state.asked[index].answer {
+            return Ok(Json::checked(answer));
+        }
+        if !self.open.iter().any(|open| open.id == key) {
+            self.open.push(Posted { id: key.into(), request, answer: None });
+        }
+        Err(Error::new(Cause::Unanswered))
+    }
+
+    /// An answer that came without a state. Nothing shows that its question was ever asked, so it
+    /// counts only where running the body does no harm.
+    fn unsolicited(&self, key: &str) -> Option<String> {
+        let terms = self.call.0.terms;
+        let trusted = terms.repeatable && terms.revision.stateless && !self.presented;
+        let answers = self.call.message().get(Member::InputResponses).filter(|_| trusted)?;
+        Some(answers.get(key)?.raw().into())
+    }
+
+    fn unsupported(&self, kind: Capability) -> Error {
+        let (what, required) = match kind {
+            Capability::Form => ("show this form to the user", r#"{"elicitation":{"form":{}}}"#),
+            Capability::Url => ("send the user to a web page", r#"{"elicitation":{"url":{}}}"#),
+            Capability::Sampling => ("sample its model", r#"{"sampling":{}}"#),
+            Capability::Roots => ("list its roots", r#"{"roots":{}}"#),
+        };
+        let name = self.call.name();
+        let message = [
+            "`",
+            &name,
+            "` did not run: it needs a client that can ",
+            what,
+            " (",
+            method(kind),
+            ")",
+        ];
+        Fault::missing_capability(&join(&message), required).into()
+    }
+}
+
+fn method(kind: Capability) -> &'static str {
+    match kind {
+        Capability::Form | Capability::Url => "elicitation/create",
+        Capability::Sampling => "sampling/createMessage",
+        Capability::Roots => "roots/list",
+    }
+}
+
+fn malformed(key: &str, lack: &str) -> Error {
+    Fault::params(&["the answer to `", key, "` needs ", lack]).into()
+}

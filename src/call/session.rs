@@ -1,0 +1,36 @@
+//! A handshake session as text that describes itself, so that no table has to remember it.
+//!
+//! The text is `REVISION.CAPABILITIES.CLIENT`: a date, one letter for the capability bits, and the
+//! client's name and version in Base64. HTTP appends more parts to make it an id.
+
+use super::{Capabilities, ClientInfo};
+use crate::base64::URL_SAFE;
+use crate::join;
+use crate::revision::Revision;
+use crate::schema::decode::excerpt;
+
+pub(crate) fn describe(
+    revision: &Revision,
+    capabilities: Capabilities,
+    client: Option<ClientInfo>,
+) -> String {
+    let client = client.map(|it| join(&[excerpt(&it.name).0, "\0", excerpt(&it.version).0]));
+    let mut text = join(&[revision.name, "."]);
+    text.push(char::from(b'a' + capabilities.0));
+    join(&[&text, ".", &URL_SAFE.encode(client.unwrap_or_default().as_bytes())])
+}
+
+pub(crate) fn revision(session: &str) -> Option<&'static Revision> {
+    Revision::find(session.get(..10)?).filter(|revision| !revision.stateless)
+}
+
+pub(crate) fn capabilities(session: &str) -> Capabilities {
+    Capabilities(session.as_bytes().get(11).map_or(0, |letter| letter.wrapping_sub(b'a')))
+}
+
+pub(crate) fn client(session: &str) -> Option<ClientInfo> {
+    let encoded = session.as_bytes().split(|&byte| byte == b'.').nth(2)?;
+    let text = String::from_utf8(URL_SAFE.decode(encoded)?).ok()?;
+    let (name, version) = text.split_once('\0')?;
+    Some(ClientInfo { name: name.into(), version: version.into() })
+}

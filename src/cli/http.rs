@@ -1,0 +1,76 @@
+//! The options of the HTTP transport, and the refusal to face a network without authentication.
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use pico_args::Arguments;
+
+use super::{Stop, flag, number, secret, value, values};
+use crate::call::Settings;
+use crate::http::{self, Endpoint, Guard, Token};
+use crate::server::{Runtime, Server};
+use crate::{Result, Verifier, join};
+
+pub(super) struct Options {
+    address: SocketAddr,
+    guard: Guard,
+    threads: usize,
+    behind_proxy: bool,
+    verifiers: Vec<Box<dyn Verifier>>,
+}
+
+/// Addresses are literals, since a resolver would add 28 KiB to a static binary.
+fn address(text: &str) -> Option<SocketAddr> {
+    let port = text.strip_prefix("localhost:").unwrap_or(text).parse::<u16>();
+    port.map(|port| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse()).ok()
+}
+
+/// The options, if `--http` is among them.
+pub(super) fn read(args: &mut Arguments) -> Result<Option<Options>> {
+    let (hosts, origins) = (values(args, "--allow-host")?, values(args, "--allow-origin")?);
+    let (threads, behind_proxy) = (value(args, "--threads")?, flag(args, "--behind-auth-proxy"));
+    let mut verifiers: Vec<Box<dyn Verifier>> = Vec::new();
+    let Some(text) = value(args, "--http")? else {
+        let others = hosts.len() + origins.len() + verifiers.len() > 0 || threads.is_some();
+        if others || behind_proxy {
+            return Err("an option for HTTP was given without --http ADDR".into());
+        }
+        return Ok(None);
+    };
+    let address = address(&text).ok_or_else(|| {
+        join(&[
+            "--http ",
+            &text,
+            ": give a port, or an IP address and a port such as 127.0.0.1:8000",
+        ])
+    })?;
+    let threads =
+        threads.map_or(Some(1), |text| number(&text)).filter(|it| (1..=1024).contains(it));
+    let threads = threads.ok_or("--threads takes a number from 1 to 1024")? as usize;
+    if let Some(token) = secret::read("MCP_AUTH_TOKEN")? {
+        verifiers.push(Box::new(Token::new(token)?));
+    }
+    let guard = Guard::new(address.ip(), hosts, origins)?;
+    Ok(Some(Options { address, guard, threads, behind_proxy, verifiers }))
+}
+
+pub(super) fn serve(
+    server: &'static Server,
+    mut settings: Settings,
+    own_verifier: Option<Box<dyn Verifier>>,
+    options: Options,
+) -> Result<(), Stop> {
+    let Options { address, guard, threads, behind_proxy, mut verifiers } = options;
+    verifiers.extend(own_verifier);
+    if verifiers.len() > 1 {
+        return Err("choose one of MCP_AUTH_TOKEN, OAuth and the program's own verifier".into());
+    }
+    settings.authenticated = behind_proxy || !verifiers.is_empty();
+    if let Some(exposure) = guard.exposure().filter(|_| !settings.authenticated) {
+        let remedy = " lets other machines call this server. Set MCP_AUTH_TOKEN, \
+                      or pass --behind-auth-proxy if something in front authenticates";
+        return Err(join(&[exposure, remedy]).into());
+    }
+    let endpoint = Endpoint::new(Runtime::start(server, settings)?, guard, verifiers.pop());
+    http::serve(endpoint, address, threads)
+        .map_err(|error| Stop::Failed(format!("cannot listen on {address}: {error}")))
+}

@@ -1,0 +1,52 @@
+//! Suggesting values for an argument of a prompt or a variable of a template.
+
+use super::Entry;
+use crate::Result;
+use crate::call::{Call, Job, Reply};
+use crate::json::Json;
+use crate::rpc::{Fault, member};
+use crate::schema::{Field, Shape};
+
+/// The protocol's bound on the values in one result.
+const MOST: usize = 100;
+
+/// The author's function, if any, for the field at an index. It is given what has been typed.
+pub type Suggest = fn(usize) -> Option<fn(&Call, &str) -> Result<Vec<String>>>;
+
+/// Starts a completion. A field without a function suggests its enum's or boolean's values.
+pub fn start(entry: &'static Entry, call: Call, suggest: Suggest) -> Job {
+    Job::new(None, async move { complete(&call, entry.fields(), suggest) })
+}
+
+fn complete(call: &Call, fields: &[Field], suggest: Suggest) -> Result<Reply> {
+    let argument = call.message().param("argument")?;
+    let text = |key| {
+        let missing = || Fault::params(&["`argument.", key, "` must be a string"]);
+        member(argument, key)?.and_then(Json::as_str).ok_or_else(missing)
+    };
+    let name = text("name")?;
+    let typed = text("value")?;
+    let mut values = Vec::new();
+    if let Some(index) = fields.iter().position(|field| name == field.name) {
+        values = suggest(index).map(|own| own(call, &typed)).transpose()?.unwrap_or_else(|| {
+            let known = match fields[index].shape {
+                Shape::Bool => vec!["true", "false"],
+                Shape::Choice(choices) => choices.iter().map(|choice| choice.name).collect(),
+                _ => Vec::new(),
+            };
+            let fits =
+                |it: &&str| it.get(..typed.len()).is_some_and(|it| it.eq_ignore_ascii_case(&typed));
+            known.into_iter().filter(fits).map(String::from).collect()
+        });
+    }
+    Ok(reply(&values))
+}
+
+pub(crate) fn reply(values: &[String]) -> Reply {
+    let mut reply = Reply::default();
+    let out = reply.members.raw(r#""completion":{"values":["#);
+    values.iter().take(MOST).for_each(|value| _ = out.string(value));
+    out.close_array().key("total").unsigned(values.len() as u64);
+    out.key("hasMore").bool(values.len() > MOST).close_object();
+    reply
+}

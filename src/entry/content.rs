@@ -1,0 +1,238 @@
+//! The blocks that tool results and prompt messages are made of, and the contents of resources.
+
+use crate::join;
+use crate::json::Writer;
+use crate::revision::Revision;
+use crate::schema::Schema;
+
+/// A side of the conversation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// The person.
+    User,
+    /// The model.
+    Assistant,
+}
+
+impl Role {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Role::User => "user",
+            Role::Assistant => "assistant",
+        }
+    }
+}
+
+/// Hints on how a client should use some content or a resource.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Annotations<'a> {
+    audience: &'a [Role],
+    percent: Option<u8>,
+    last_modified: &'a str,
+}
+
+impl<'a> Annotations<'a> {
+    /// No hints.
+    pub const fn new() -> Annotations<'a> {
+        Annotations { audience: &[], percent: None, last_modified: "" }
+    }
+
+    /// Whom it is for.
+    pub const fn audience(self, audience: &'a [Role]) -> Annotations<'a> {
+        Annotations { audience, ..self }
+    }
+
+    /// How much it matters, from 0 (optional) to 1 (required), kept to two decimals.
+    pub const fn priority(self, priority: f64) -> Annotations<'a> {
+        Annotations { percent: Some((priority.clamp(0.0, 1.0) * 100.0 + 0.5) as u8), ..self }
+    }
+
+    /// When it last changed, in ISO 8601, such as `2027-01-02T15:00:00Z`.
+    pub const fn last_modified(self, last_modified: &'a str) -> Annotations<'a> {
+        Annotations { last_modified, ..self }
+    }
+
+    pub(crate) fn write_member(&self, out: &mut Writer) {
+        out.key("annotations").open_object();
+        if !self.audience.is_empty() {
+            out.key("audience").open_array();
+            self.audience.iter().for_each(|role| _ = out.string(role.name()));
+            out.close_array();
+        }
+        if let Some(percent) = self.percent.map(u64::from) {
+            out.key("priority").digits(percent / 100).byte(b'.');
+            out.digits(percent / 10 % 10).digits(percent % 10);
+        }
+        out.text_member("lastModified", self.last_modified).close_object();
+    }
+}
+
+/// The text or bytes of a resource.
+#[derive(Clone, Debug)]
+pub struct Contents {
+    body: Body,
+    uri: String,
+    mime_type: String,
+}
+
+#[derive(Clone, Debug)]
+enum Body {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl Contents {
+    /// Text.
+    pub fn text(text: impl Into<String>) -> Contents {
+        Contents { body: Body::Text(text.into()), uri: String::new(), mime_type: String::new() }
+    }
+
+    /// Bytes.
+    pub fn bytes(bytes: impl Into<Vec<u8>>) -> Contents {
+        Contents { body: Body::Bytes(bytes.into()), ..Contents::text("") }
+    }
+
+    /// A value as JSON text, of type `application/json`.
+    pub fn json(value: &impl Schema) -> Contents {
+        let mut text = Writer::new();
+        value.write(&mut text);
+        Contents::text(text.to_text()).mime_type("application/json")
+    }
+
+    /// Its URI, where that is not the one that was read.
+    pub fn uri(self, uri: impl Into<String>) -> Contents {
+        Contents { uri: uri.into(), ..self }
+    }
+
+    /// Its MIME type, where that is not the one that the resource declares.
+    pub fn mime_type(self, mime_type: impl Into<String>) -> Contents {
+        Contents { mime_type: mime_type.into(), ..self }
+    }
+
+    /// `uri` and `mime_type` are used where it has none of its own.
+    pub(crate) fn write(&self, uri: &str, mime_type: &str, out: &mut Writer) {
+        out.open_object().key("uri").string(if self.uri.is_empty() { uri } else { &self.uri });
+        let mime_type = if self.mime_type.is_empty() { mime_type } else { &self.mime_type };
+        out.text_member("mimeType", mime_type);
+        match &self.body {
+            Body::Text(text) => out.key("text").string(text),
+            Body::Bytes(bytes) => out.key("blob").base64(bytes),
+        };
+        out.close_object();
+    }
+}
+
+/// One block of a tool's result or a prompt's message.
+///
+/// A client whose revision lacks audio or links is sent a line of text in their place.
+#[derive(Clone, Debug)]
+pub struct Content {
+    block: Block,
+    /// Further members, as JSON.
+    annotations: String,
+    /// The members of `_meta`, as JSON.
+    meta: String,
+}
+
+#[derive(Clone, Debug)]
+enum Block {
+    Text(String),
+    Image(Vec<u8>, String),
+    Audio(Vec<u8>, String),
+    Link { uri: String, name: String, description: String, mime_type: String },
+    Embedded(Contents),
+}
+
+impl Content {
+    fn new(block: Block) -> Content {
+        Content { block, annotations: String::new(), meta: String::new() }
+    }
+
+    /// Text.
+    pub fn text(text: impl Into<String>) -> Content {
+        Content::new(Block::Text(text.into()))
+    }
+
+    /// An image, from the bytes of its file.
+    pub fn image(bytes: impl Into<Vec<u8>>, mime_type: impl Into<String>) -> Content {
+        Content::new(Block::Image(bytes.into(), mime_type.into()))
+    }
+
+    /// A sound, from the bytes of its file.
+    pub fn audio(bytes: impl Into<Vec<u8>>, mime_type: impl Into<String>) -> Content {
+        Content::new(Block::Audio(bytes.into(), mime_type.into()))
+    }
+
+    /// A link to a resource that the client can read. The last two may be empty.
+    pub fn link(uri: &str, name: &str, description: &str, mime_type: &str) -> Content {
+        let [uri, name, description, mime_type] =
+            [uri, name, description, mime_type].map(Into::into);
+        Content::new(Block::Link { uri, name, description, mime_type })
+    }
+
+    /// A resource, with its contents.
+    pub fn resource(uri: impl Into<String>, contents: Contents) -> Content {
+        Content::new(Block::Embedded(contents.uri(uri)))
+    }
+
+    /// Sets its annotations.
+    pub fn annotations(self, annotations: Annotations<'_>) -> Content {
+        let mut member = Writer::new();
+        annotations.write_member(&mut member);
+        Content { annotations: member.to_text(), ..self }
+    }
+
+    /// Adds a member to its `_meta`.
+    pub fn meta(self, key: &str, value: &(impl Schema + ?Sized)) -> Content {
+        let mut members = Writer::new();
+        value.write(members.raw(&self.meta).key(key));
+        Content { meta: members.to_text(), ..self }
+    }
+
+    pub(crate) fn write(&self, revision: &Revision, out: &mut Writer) {
+        fn text<'a>(text: &str, out: &'a mut Writer) -> &'a mut Writer {
+            out.string("text").key("text").string(text)
+        }
+        out.open_object().key("type");
+        match &self.block {
+            Block::Text(own) => text(own, out),
+            Block::Audio(_, mime_type) if !revision.audio => {
+                text(&join(&["(", mime_type, " audio, which this client cannot take)"]), out)
+            }
+            Block::Link { uri, name, .. } if !revision.links => {
+                text(&join(&[name, ": ", uri]), out)
+            }
+            Block::Image(bytes, mime_type) | Block::Audio(bytes, mime_type) => {
+                out.string(if let Block::Image(..) = self.block { "image" } else { "audio" });
+                out.key("data").base64(bytes).key("mimeType").string(mime_type)
+            }
+            Block::Link { uri, name, description, mime_type } => {
+                out.string("resource_link").key("uri").string(uri).key("name").string(name);
+                out.text_member("description", description).text_member("mimeType", mime_type)
+            }
+            Block::Embedded(contents) => {
+                contents.write("", "", out.string("resource").key("resource"));
+                &mut *out
+            }
+        };
+        if !self.annotations.is_empty() {
+            out.next().raw(&self.annotations);
+        }
+        if !self.meta.is_empty() {
+            out.key("_meta").open_object().raw(&self.meta).close_object();
+        }
+        out.close_object();
+    }
+}
+
+impl From<String> for Content {
+    fn from(text: String) -> Content {
+        Content::text(text)
+    }
+}
+
+impl From<&str> for Content {
+    fn from(text: &str) -> Content {
+        Content::text(text)
+    }
+}

@@ -1,0 +1,130 @@
+//! Declaring a resource, or a template for many.
+
+use super::{Annotations, Cache, Contents, Entry, List, Start, common_options, template};
+use crate::call::{Call, Reply};
+use crate::json::Writer;
+use crate::schema::Shape;
+use crate::{Error, Result};
+
+/// Data that a client can read by URI. [`#[resource]`](macro@crate::resource) makes one as
+/// `NAME::RESOURCE`, and each of its options calls the method of that name.
+#[derive(Clone, Copy)]
+pub struct Resource(pub(crate) Entry);
+
+common_options!(Resource);
+
+impl Resource {
+    #[doc(hidden)]
+    pub const fn declare(name: &'static str, start: Start) -> Resource {
+        Resource(Entry::new(List::Resources, name, start, describe))
+    }
+
+    #[doc(hidden)]
+    #[track_caller]
+    pub const fn at(mut self, uri: &'static str, inputs: &'static Shape) -> Resource {
+        (self.0.key, self.0.inputs) = (uri, inputs);
+        template::check(uri, self.0.fields());
+        if !self.0.fields().is_empty() {
+            self.0.list = List::Templates;
+            self.0.matcher = Some(template::variables);
+        }
+        self
+    }
+
+    #[doc(hidden)]
+    pub const fn completes(mut self, start: Start) -> Resource {
+        self.0.complete = Some(start);
+        self
+    }
+
+    /// The MIME type of its contents.
+    pub const fn mime_type(mut self, mime_type: &'static str) -> Resource {
+        self.0.mime_type = mime_type;
+        self
+    }
+
+    /// Its size in bytes.
+    pub const fn size(mut self, bytes: u64) -> Resource {
+        self.0.size = Some(bytes);
+        self
+    }
+
+    /// Hints on how a client should use it.
+    pub const fn annotations(mut self, annotations: &'static Annotations<'static>) -> Resource {
+        self.0.annotations = Some(annotations);
+        self
+    }
+
+    /// How a read may be cached. By default it is private and stale at once.
+    pub const fn cache(mut self, cache: Cache) -> Resource {
+        self.0.cache = Some(cache);
+        self
+    }
+}
+
+fn describe(resource: &Entry, out: &mut Writer) {
+    out.key(if resource.list == List::Templates { "uriTemplate" } else { "uri" });
+    out.string(resource.key).text_member("mimeType", resource.mime_type);
+    if let Some(size) = resource.size {
+        out.key("size").unsigned(size);
+    }
+    if let Some(annotations) = resource.annotations {
+        annotations.write_member(out);
+    }
+}
+
+/// What a resource may return: text, bytes, [`Contents`], a `Vec` of those, or an `Option` or a
+/// `Result` of one of these. `None` means that there is no such resource.
+#[diagnostic::on_unimplemented(
+    message = "a resource cannot return `{Self}`",
+    note = "return `String`, `&str`, `Vec<u8>`, `&[u8]`, `Contents`, `Vec<Contents>`, or an `Option` or `Result` of one",
+    note = "for JSON, return `Contents::json(&value)`"
+)]
+pub trait ResourceResult {
+    #[doc(hidden)]
+    fn into_reply(self, call: &Call) -> Result<Reply>;
+}
+
+fn reply(all: &[Contents], call: &Call) -> Result<Reply> {
+    let (uri, mut reply) = (call.name(), Reply::default());
+    reply.members.key("contents").open_array();
+    all.iter().for_each(|it| it.write(&uri, call.0.terms.mime_type, &mut reply.members));
+    reply.members.close_array();
+    Ok(reply)
+}
+
+macro_rules! one_contents {
+    ($($type:ty => $make:expr,)*) => {$(
+        impl ResourceResult for $type {
+            fn into_reply(self, call: &Call) -> Result<Reply> {
+                reply(&[$make(self)], call)
+            }
+        }
+    )*};
+}
+
+one_contents! {
+    String => Contents::text,
+    &str => Contents::text,
+    Vec<u8> => Contents::bytes,
+    &[u8] => Contents::bytes,
+    Contents => std::convert::identity,
+}
+
+impl ResourceResult for Vec<Contents> {
+    fn into_reply(self, call: &Call) -> Result<Reply> {
+        reply(&self, call)
+    }
+}
+
+impl<T: ResourceResult> ResourceResult for Option<T> {
+    fn into_reply(self, call: &Call) -> Result<Reply> {
+        self.ok_or_else(|| Error::not_found("no such resource"))?.into_reply(call)
+    }
+}
+
+impl<T: ResourceResult, E: Into<Error>> ResourceResult for Result<T, E> {
+    fn into_reply(self, call: &Call) -> Result<Reply> {
+        self.map_err(Into::into)?.into_reply(call)
+    }
+}

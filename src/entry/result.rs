@@ -1,0 +1,212 @@
+//! Turning what a tool returns into a result.
+
+use super::Content;
+use crate::call::{Call, Reply, ResultType};
+use crate::error::Cause;
+use crate::json::{Json, Kind, Writer};
+use crate::rpc::Fault;
+use crate::schema::{Field, Schema, Shape};
+use crate::{Error, Result};
+
+/// What a tool may return.
+///
+/// | Type | Result |
+/// |---|---|
+/// | `String`, `&str` | Text |
+/// | A struct with `#[derive(Schema)]`, or a map | `structuredContent`, its `outputSchema` and a text copy |
+/// | Any other [`Schema`] | The same, as the member `result` of an object |
+/// | [`Content`], `Vec<Content>`, [`Output`] | That content |
+/// | `()` | No content |
+/// | `Result<T, E>` | `T`, or the error's text with `isError` |
+#[diagnostic::on_unimplemented(
+    message = "a tool cannot return `{Self}`",
+    note = "return text, a struct with `#[derive(mcplet::Schema)]`, `Content`, `Output`, `()`, or a `Result` of one"
+)]
+pub trait ToolResult {
+    #[doc(hidden)]
+    const OUTPUT: Option<&'static Shape> = None;
+
+    #[doc(hidden)]
+    fn into_reply(self, call: &Call) -> Result<Reply>;
+}
+
+/// Clients take only an object as structured content, so any other value is wrapped in one.
+struct Wrapper<T>(T);
+
+impl<T: Schema> Wrapper<T> {
+    const FIELDS: &'static [Field] = &[Field::new::<T>("result")];
+    const SHAPE: &'static Shape = &Shape::Object(Self::FIELDS);
+}
+
+const fn is_text<T: Schema>() -> bool {
+    !T::OPTIONAL && matches!(T::SHAPE, Shape::String)
+}
+
+const fn is_object<T: Schema>() -> bool {
+    !T::OPTIONAL && matches!(T::SHAPE, Shape::Object(_) | Shape::Map(_))
+}
+
+fn write_object<T: Schema>(value: &T) -> Writer {
+    let mut out = Writer::new();
+    if const { is_object::<T>() } {
+        value.write(&mut out);
+    } else {
+        out.open_object();
+        if !value.is_absent() {
+            value.write(out.key("result"));
+        }
+        out.close_object();
+    }
+    out
+}
+
+const OPEN_TEXT: &str = r#""content":[{"type":"text","text":"#;
+
+impl<T: Schema> ToolResult for T {
+    const OUTPUT: Option<&'static Shape> = match (is_text::<T>(), is_object::<T>()) {
+        (true, _) => None,
+        (_, true) => Some(T::SHAPE),
+        _ => Some(Wrapper::<T>::SHAPE),
+    };
+
+    #[inline]
+    fn into_reply(self, _: &Call) -> Result<Reply> {
+        if const { !is_text::<T>() } {
+            return structured_reply(&write_object(&self));
+        }
+        let mut reply = Reply::default();
+        self.write(reply.members.raw(OPEN_TEXT));
+        reply.members.raw("}]");
+        Ok(reply)
+    }
+}
+
+fn structured_reply(object: &Writer) -> Result<Reply> {
+    let mut reply = Reply::default();
+    reply.members.raw(OPEN_TEXT).quote(object.as_bytes()).raw("}]");
+    add_structured(object, reply)
+}
+
+fn add_structured(object: &Writer, mut reply: Reply) -> Result<Reply> {
+    if object.lost_number {
+        return Err("the result holds a NaN or an infinity, which JSON cannot carry".into());
+    }
+    reply.members.quoted_key(r#""structuredContent":"#).append(object);
+    Ok(reply)
+}
+
+impl<T: ToolResult, E: Into<Error>> ToolResult for Result<T, E> {
+    const OUTPUT: Option<&'static Shape> = T::OUTPUT;
+
+    #[inline]
+    fn into_reply(self, call: &Call) -> Result<Reply> {
+        self.map_err(Into::into)?.into_reply(call)
+    }
+}
+
+impl ToolResult for () {
+    fn into_reply(self, _: &Call) -> Result<Reply> {
+        let mut reply = Reply::default();
+        reply.members.raw(r#""content":[]"#);
+        Ok(reply)
+    }
+}
+
+impl ToolResult for Content {
+    fn into_reply(self, call: &Call) -> Result<Reply> {
+        vec![self].into_reply(call)
+    }
+}
+
+impl ToolResult for Vec<Content> {
+    fn into_reply(self, call: &Call) -> Result<Reply> {
+        let mut reply = Reply::default();
+        reply.members.key("content").open_array();
+        self.iter().for_each(|content| content.write(call.0.terms.revision, &mut reply.members));
+        reply.members.close_array();
+        Ok(reply)
+    }
+}
+
+/// A tool's result put together by hand.
+#[derive(Default)]
+pub struct Output {
+    content: Vec<Content>,
+    structured: Option<Writer>,
+    meta: Option<Box<Writer>>,
+    failed: bool,
+}
+
+impl Output {
+    /// A result of one text.
+    pub fn text(text: impl Into<String>) -> Output {
+        Output::default().with(Content::text(text))
+    }
+
+    /// A result of `structuredContent` and its text copy.
+    pub fn structured(value: &impl Schema) -> Output {
+        Output::of_object(write_object(value))
+    }
+
+    /// Like [`structured`](Output::structured), for a type with nanoserde's `SerJson`. What that
+    /// writes is checked: it fails unless it is a valid JSON object, which a NaN or a map with
+    /// integer keys is not.
+    pub fn serialized(value: &impl nanoserde::SerJson) -> Result<Output> {
+        Output::json(Json::parse(&value.serialize_json())?)
+    }
+
+    /// Like [`structured`](Output::structured), for JSON from elsewhere. It must be an object.
+    pub fn json(value: Json<'_>) -> Result<Output> {
+        if value.kind() != Kind::Object {
+            return Err("structured content must be a JSON object".into());
+        }
+        let mut object = Writer::new();
+        object.json(value);
+        Ok(Output::of_object(object))
+    }
+
+    fn of_object(object: Writer) -> Output {
+        let copy = Output::text(object.to_text());
+        Output { structured: Some(object), ..copy }
+    }
+
+    /// Adds content.
+    pub fn with(mut self, content: Content) -> Output {
+        self.content.push(content);
+        self
+    }
+
+    /// Adds a member to the result's `_meta`.
+    pub fn meta(mut self, key: &str, value: &(impl Schema + ?Sized)) -> Output {
+        value.write(self.meta.get_or_insert_default().key(key));
+        self
+    }
+
+    /// Sets `isError`.
+    pub fn failed(self) -> Output {
+        Output { failed: true, ..self }
+    }
+}
+
+impl ToolResult for Output {
+    fn into_reply(self, call: &Call) -> Result<Reply> {
+        let kind = if self.failed { ResultType::Failed } else { ResultType::Complete };
+        let reply = Reply { meta: self.meta, kind, ..self.content.into_reply(call)? };
+        match &self.structured {
+            Some(object) => add_structured(object, reply),
+            None => Ok(reply),
+        }
+    }
+}
+
+/// How a tool's error reaches the client: as a result that the model reads, where it can.
+#[cold]
+pub(crate) fn settle_tool(error: Error) -> Result<Reply, Fault> {
+    let mut reply = Reply { kind: ResultType::Failed, ..Reply::default() };
+    reply.members.raw(OPEN_TEXT).string(error.message()).raw("}]");
+    match *error.0 {
+        Cause::Protocol(fault) => Err(fault),
+        Cause::Early(early) => Ok(early),
+        _ => Ok(reply),
+    }
+}

@@ -1,0 +1,119 @@
+//! URI templates (RFC 6570): checking one at build time, and matching a URI against it.
+//!
+//! Three forms are known. `{name}` is one path segment, `{+name}` may hold slashes, and a closing
+//! `{?a,b}` is a query. A variable ends at the first place where the text after it follows, so
+//! matching never backtracks.
+
+use crate::constant::{fail, same};
+use crate::json::Writer;
+use crate::schema::Field;
+
+/// Fails the build unless the template is well formed and its variables are exactly `fields`.
+#[track_caller]
+pub(super) const fn check(template: &str, fields: &[Field]) {
+    let (mut rest, mut variables, mut scheme) = (template.as_bytes(), 0, false);
+    while let [first, after @ ..] = rest {
+        rest = after;
+        scheme |= *first == b':' && variables == 0;
+        if *first == b'}' || first.is_ascii_whitespace() {
+            fail(&["`", template, "` holds a stray `}` or white space"]);
+        }
+        if *first != b'{' {
+            continue;
+        }
+        let query = matches!(rest, [b'?', ..]);
+        if let [b'?' | b'+', names @ ..] = rest {
+            rest = names;
+        }
+        loop {
+            let mut length = 0;
+            while length < rest.len()
+                && (rest[length].is_ascii_alphanumeric() || rest[length] == b'_')
+            {
+                length += 1;
+            }
+            let (name, after) = rest.split_at(length);
+            let mut at = 0;
+            while at < fields.len() && !same(fields[at].name.as_bytes(), name) {
+                at += 1;
+            }
+            variables += 1;
+            match after {
+                [b',', more @ ..] if query && at < fields.len() => rest = more,
+                [b'}', more @ ..] if length > 0 && at < fields.len() => {
+                    if (query && !more.is_empty())
+                        || matches!(more, [b'{', b'+' | b'0'..=b'9' | b'A'.., ..])
+                    {
+                        fail(&[
+                            "in `",
+                            template,
+                            "`, text must part the variables, and a query must come last",
+                        ]);
+                    }
+                    rest = more;
+                    break;
+                }
+                _ => fail(&[
+                    "each variable of `",
+                    template,
+                    "` must be {name}, {+name} or {?a,b}, and be named after a parameter",
+                ]),
+            }
+        }
+    }
+    if !scheme {
+        fail(&["`", template, "` is not a URI: it needs a scheme, as in notes://today"]);
+    }
+    if variables != fields.len() {
+        fail(&["each parameter must stand once as a variable in `", template, "`"]);
+    }
+}
+
+/// The decoded variables of `uri` as a JSON object of strings, if it fits the template.
+pub fn variables(template: &str, uri: &str) -> Option<String> {
+    let mut out = Writer::new();
+    out.open_object();
+    let (mut template, mut uri) = (template, uri);
+    if let Some((path, names)) = template.split_once("{?") {
+        let (uri_path, query) = uri.split_once('?').unwrap_or((uri, ""));
+        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
+            let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
+            if names.trim_end_matches('}').split(',').any(|name| name == key) {
+                out.key(key).string(&decode(value, false)?);
+            }
+        }
+        (template, uri) = (path, uri_path);
+    }
+    while let Some((literal, rest)) = template.split_once('{') {
+        let (name, after) = rest.split_once('}')?;
+        uri = uri.strip_prefix(literal)?;
+        let end = match after.split_once('{') {
+            Some((next, _)) => uri.find(next)?,
+            None => uri.strip_suffix(after)?.len(),
+        };
+        let (value, slashes) = (uri.get(..end)?, name.starts_with('+'));
+        if value.is_empty() || value.contains(['?', '#']) || (!slashes && value.contains('/')) {
+            return None;
+        }
+        let rooted = slashes
+            && (literal.ends_with("://") && literal.starts_with("file:")
+                || !literal.ends_with('/'));
+        out.key(name.trim_start_matches('+')).string(&decode(value, rooted)?);
+        (template, uri) = (after, uri.get(end..)?);
+    }
+    (uri == template).then(|| out.close_object().to_text())
+}
+
+/// Percent-decodes a value. Authors join values to paths, so one that would climb out of a
+/// directory does not match: a `..` segment, a NUL, or a leading slash unless it is `rooted`.
+fn decode(value: &str, rooted: bool) -> Option<String> {
+    let (mut bytes, mut rest) = (Vec::new(), value.bytes());
+    while let Some(byte) = rest.next() {
+        let mut digit = || char::from(rest.next()?).to_digit(16);
+        bytes.push(if byte == b'%' { (digit()? << 4 | digit()?) as u8 } else { byte });
+    }
+    let is_separator = |byte: &u8| matches!(byte, b'/' | b'\\');
+    let climbs = bytes.split(is_separator).any(|segment| segment == b"..")
+        || (!rooted && bytes.first().is_some_and(is_separator));
+    if climbs || bytes.contains(&0) { None } else { String::from_utf8(bytes).ok() }
+}

@@ -1,0 +1,204 @@
+//! Declaring a tool.
+
+use super::{Entry, List, Output, Start, ToolResult, common_options};
+use crate::call::{Call, Job};
+use crate::constant::fail;
+use crate::json::{Json, Writer};
+use crate::schema::lint::{self, Mirrored};
+use crate::schema::{Field, Purpose, Shape};
+use crate::{Error, Result};
+
+/// A function that the model can call. [`#[tool]`](macro@crate::tool) makes one as `NAME::TOOL`,
+/// and each of its options calls the method of that name.
+#[derive(Clone, Copy)]
+pub struct Tool(pub(crate) Entry);
+
+/// The hints in `annotations`, in the order of `HINT_KEYS`.
+#[derive(Clone, Copy)]
+pub(super) struct Hints([Option<bool>; 4]);
+
+const HINT_KEYS: [&str; 4] = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
+const READ_ONLY: usize = 0;
+const DESTRUCTIVE: usize = 1;
+const IDEMPOTENT: usize = 2;
+const OPEN_WORLD: usize = 3;
+
+impl Hints {
+    pub const NONE: Hints = Hints([None; 4]);
+
+    pub fn is_repeatable(self) -> bool {
+        self.0[READ_ONLY] == Some(true) || self.0[IDEMPOTENT] == Some(true)
+    }
+}
+
+common_options!(Tool);
+
+impl Tool {
+    /// A tool built by hand, in a constant or at start-up. `run` may block. Nothing checks the
+    /// arguments against `input_schema`: `run` reads them with [`Call::arguments`].
+    ///
+    /// ```
+    /// use mcplet::{Output, Server, Tool};
+    ///
+    /// let schema = format!(r#"{{"type":"object","properties":{{"{}":{{}}}}}}"#, "query");
+    /// let tool = Tool::new("search", schema.leak(), |call| Ok(Output::text(call.arguments().raw())));
+    /// let server = Server::new("made-at-start-up", "1.0.0").tools(vec![tool].leak());
+    /// let server: &'static Server = Box::leak(Box::new(server));
+    /// # let reply = mcplet::testing::Client::new(server).call("search", r#"{"query":1}"#);
+    /// # assert_eq!(reply.text(), r#"{"query":1}"#);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the name is not 1 to 64 of `A-Z a-z 0-9 _ -`.
+    pub const fn new(
+        name: &'static str,
+        input_schema: &'static str,
+        run: fn(&Call) -> Result<Output>,
+    ) -> Tool {
+        let mut tool = Tool::declare(name, start_by_hand).runs(true, false);
+        tool.0.by_hand = Some(run);
+        tool.input_schema(input_schema)
+    }
+
+    #[doc(hidden)]
+    #[track_caller]
+    pub const fn declare(name: &'static str, start: Start) -> Tool {
+        if !lint::is_tool_name(name) {
+            fail(&[
+                "clients alter or drop the tool name `",
+                name,
+                "`; use 1 to 64 of A-Z a-z 0-9 _ -",
+            ]);
+        }
+        Tool(Entry::new(List::Tools, name, start, describe))
+    }
+
+    #[doc(hidden)]
+    pub const fn inputs(mut self, inputs: &'static Shape) -> Tool {
+        if inputs.count_headers("") > 0 {
+            inputs.check_headers(inputs);
+            self.0.lint = Some(lint_schemas);
+        }
+        self.0.inputs = inputs;
+        self
+    }
+
+    #[doc(hidden)]
+    pub const fn returns<R: ToolResult>(mut self) -> Tool {
+        self.0.output = R::OUTPUT;
+        self
+    }
+
+    const fn hint(mut self, hint: usize, value: bool) -> Tool {
+        self.0.hints.0[hint] = Some(value);
+        if let [Some(true), Some(_), ..] = self.0.hints.0 {
+            fail(&["tool `", self.0.name, "` cannot be `read_only` and also change things"]);
+        }
+        self
+    }
+
+    /// It changes nothing. Claude Code runs only such tools in parallel.
+    pub const fn read_only(self) -> Tool {
+        self.hint(READ_ONLY, true)
+    }
+
+    /// It may delete or overwrite.
+    pub const fn destructive(self) -> Tool {
+        self.hint(DESTRUCTIVE, true)
+    }
+
+    /// It changes things, but only by adding.
+    pub const fn additive(self) -> Tool {
+        self.hint(DESTRUCTIVE, false)
+    }
+
+    /// Calling it again with the same arguments changes nothing more.
+    pub const fn idempotent(self) -> Tool {
+        self.hint(IDEMPOTENT, true)
+    }
+
+    /// It reaches nothing outside the server's own domain.
+    pub const fn closed_world(self) -> Tool {
+        self.hint(OPEN_WORLD, false)
+    }
+
+    /// JSON Schema to list unchanged in place of the generated `inputSchema`. A shape that makes
+    /// clients drop the tool stops start-up, except a top-level `anyOf`, `oneOf` or `allOf`: the
+    /// protocol allows those, so they are listed, with a warning on stderr.
+    pub const fn input_schema(mut self, json: &'static str) -> Tool {
+        self.0.input_schema = json;
+        self.0.lint = Some(lint_schemas);
+        self
+    }
+
+    /// JSON Schema to list unchanged as the `outputSchema`. Results are not checked against it.
+    pub const fn output_schema(mut self, json: &'static str) -> Tool {
+        self.0.output_schema = json;
+        self.0.lint = Some(lint_schemas);
+        self
+    }
+}
+
+fn start_by_hand(tool: &'static Entry, call: Call, spare: Option<Job>) -> Job {
+    Job::new(spare, async move {
+        let run = tool.by_hand.ok_or_else(|| Error::internal("the tool has no function"))?;
+        run(&call).into_reply(&call)
+    })
+}
+
+fn write_input_schema(tool: &Entry, out: &mut Writer) {
+    match tool.input_schema {
+        "" => Field::bare(tool.inputs).write_schema(Purpose::Input, out),
+        raw => drop(out.json(Json::checked(raw))),
+    }
+}
+
+fn describe(tool: &Entry, out: &mut Writer) {
+    write_input_schema(tool, out.key("inputSchema"));
+    if !tool.output_schema.is_empty() {
+        out.key("outputSchema").json(Json::checked(tool.output_schema));
+    } else if let Some(shape) = tool.output {
+        Field::bare(shape).write_schema(Purpose::Output, out.key("outputSchema"));
+    }
+    if tool.hints.0 != Hints::NONE.0 {
+        out.key("annotations").open_object();
+        for (key, hint) in HINT_KEYS.iter().zip(tool.hints.0) {
+            if let Some(value) = hint {
+                out.key(key).bool(value);
+            }
+        }
+        out.close_object();
+    }
+}
+
+fn lint_schemas(tool: &Entry) -> Result<Vec<Mirrored>, String> {
+    let parse = |name: &str, text| {
+        Json::parse_text(text).map_err(|error| format!("the {name} schema is not JSON: {error}"))
+    };
+    if !tool.output_schema.is_empty()
+        && let Some(flaw) = lint::output_schema(parse("output", tool.output_schema)?).first()
+    {
+        return Err(format!("in the output schema, {flaw}"));
+    }
+    let mut generated = Writer::new();
+    Field::bare(tool.inputs).write_schema(Purpose::Input, &mut generated);
+    let generated = generated.to_text();
+    let input = if tool.input_schema.is_empty() { &generated } else { tool.input_schema };
+    let input =
+        Json::parse_text(input).map_err(|it| format!("the input schema is not JSON: {it}"))?;
+    for flaw in lint::input_schema(input) {
+        match flaw {
+            lint::Flaw::TopLevelCombinator(_) => {
+                crate::report(&[
+                    "warning: in the input schema of `",
+                    tool.name,
+                    "`, ",
+                    &flaw.to_string(),
+                ]);
+            }
+            _ => return Err(format!("in the input schema, {flaw}")),
+        }
+    }
+    Ok(lint::mirrored_parameters(input).unwrap_or_default())
+}

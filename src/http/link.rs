@@ -1,0 +1,139 @@
+//! A socket with deadlines.
+//!
+//! It waits for readiness before it reads, which saves the read that would fail, and it keeps one
+//! timer that is set again only when it has fired or would fire too late.
+
+use std::future::poll_fn;
+use std::net::{Shutdown, TcpStream};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use async_io::{Async, Timer};
+use rustix::buffer::spare_capacity;
+use rustix::io::Errno;
+use rustix::net::{RecvFlags, SendFlags, recv, send};
+
+use super::Endpoint;
+use crate::buffer::Buffer;
+use crate::json::Writer;
+use crate::limits::Limit;
+
+/// How much one read takes, and how far a body or a reply must move to earn a new deadline.
+pub(super) const STRIDE: usize = 16 << 10;
+/// How long a reply may stall once the buffered bytes are used up.
+const STALL_UNDER_PRESSURE: Duration = Duration::from_secs(1);
+/// How long a client that is still sending gets to read its refusal.
+const CLOSE_LINGER: Duration = Duration::from_secs(2);
+
+/// The connection has failed, or the client has closed it.
+pub(super) struct Gone;
+
+pub(super) struct Link {
+    pub endpoint: &'static Endpoint,
+    socket: Async<TcpStream>,
+    timer: Timer,
+    /// When `timer` fires, if it is set.
+    alarm: Option<Instant>,
+}
+
+impl Link {
+    pub fn new(endpoint: &'static Endpoint, socket: Async<TcpStream>) -> Link {
+        Link { endpoint, socket, timer: Timer::never(), alarm: None }
+    }
+
+    pub fn poll_deadline(&mut self, cx: &mut Context<'_>, deadline: Instant) -> Poll<()> {
+        loop {
+            if self.alarm.is_none_or(|alarm| alarm > deadline) {
+                self.timer.set_at(deadline);
+                self.alarm = Some(deadline);
+            }
+            ready!(Pin::new(&mut self.timer).poll(cx));
+            if self.alarm.take() == Some(deadline) {
+                return Poll::Ready(());
+            }
+        }
+    }
+
+    /// Ready with `true` once there may be something to read, or `false` at the deadline.
+    pub fn poll_readable(&mut self, cx: &mut Context<'_>, deadline: Instant) -> Poll<bool> {
+        if self.socket.poll_readable(cx).is_ready() {
+            return Poll::Ready(true);
+        }
+        self.poll_deadline(cx, deadline).map(|()| false)
+    }
+
+    /// Reads what has come into the spare room of `buffer`, and returns how much that was.
+    pub fn read(&self, buffer: &mut Vec<u8>) -> Result<usize, Gone> {
+        match recv(&self.socket, spare_capacity(buffer), RecvFlags::empty()) {
+            Err(Errno::WOULDBLOCK | Errno::INTR) => Ok(0),
+            Ok((0, _)) | Err(_) => Err(Gone),
+            Ok((count, _)) => Ok(count),
+        }
+    }
+
+    /// Ready with `true` once the client has closed its side, or with `false` once it has sent
+    /// more, behind which a close cannot be seen.
+    pub fn poll_closed(&self, cx: &mut Context<'_>) -> Poll<bool> {
+        loop {
+            let _ = ready!(self.socket.poll_readable(cx));
+            match recv(&self.socket, &mut [0; 1], RecvFlags::PEEK) {
+                Err(Errno::WOULDBLOCK | Errno::INTR) => {}
+                peeked => return Poll::Ready(!matches!(peeked, Ok((1, _)))),
+            }
+        }
+    }
+
+    fn write(&self, bytes: &[u8]) -> Result<usize, Gone> {
+        match send(&self.socket, bytes, SendFlags::empty()) {
+            Err(Errno::WOULDBLOCK | Errno::INTR) => Ok(0),
+            written => written.map_err(|_| Gone),
+        }
+    }
+
+    /// Sends all of `output` and empties it.
+    pub async fn flush(&mut self, output: &mut Writer) -> Result<(), Gone> {
+        let bytes = std::mem::take(&mut output.bytes);
+        let written = if bytes.is_empty() { 0 } else { self.write(&bytes)? };
+        // Boxed, so that an idle connection does not carry room for it.
+        if written < bytes.len() {
+            Box::pin(self.flush_slowly(bytes, written)).await
+        } else {
+            Ok(())
+        }
+    }
+
+    async fn flush_slowly(&mut self, bytes: Buffer, mut written: usize) -> Result<(), Gone> {
+        let (endpoint, context) = (self.endpoint, &self.endpoint.runtime.context);
+        let pressed = context.bytes.used() >= context.byte_ceiling(usize::MAX);
+        let patience =
+            if pressed { STALL_UNDER_PRESSURE } else { endpoint.duration(Limit::StallSeconds) };
+        let _held = (endpoint.busy.charge(1), context.bytes.charge(bytes.len() + STRIDE));
+        let (mut deadline, mut mark) = (Instant::now() + patience, written);
+        while written < bytes.len() {
+            poll_fn(|cx| match self.socket.poll_writable(cx) {
+                Poll::Ready(_) => Poll::Ready(Ok(())),
+                Poll::Pending => self.poll_deadline(cx, deadline).map(|()| Err(Gone)),
+            })
+            .await?;
+            written += self.write(&bytes[written..])?;
+            if written >= mark + STRIDE {
+                (deadline, mark) = (Instant::now() + patience, written);
+            }
+        }
+        Ok(())
+    }
+
+    /// Closing a socket with unread input resets it, and the client may lose the response. So this
+    /// says that nothing more will be sent, and drops what arrives for a moment.
+    pub async fn close_gently(&mut self) -> Result<(), Gone> {
+        self.socket.get_ref().shutdown(Shutdown::Write).map_err(|_| Gone)?;
+        let deadline = Instant::now() + CLOSE_LINGER;
+        while poll_fn(|cx| self.poll_readable(cx, deadline)).await && Instant::now() < deadline {
+            let mut dropped = Buffer::new();
+            dropped.reserve(2 * STRIDE);
+            self.read(&mut dropped)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,160 @@
+//! A shape as JSON Schema for clients, and in words for refusals.
+//!
+//! The schemas keep to what every client takes: no `$schema`, `$ref`, type arrays, integer formats,
+//! boolean property schemas or null defaults.
+
+use super::{Choice, Field, Shape};
+use crate::join;
+use crate::json::Writer;
+
+/// What a schema is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Input,
+    /// Bounds are left out: results are not checked against them, and clients would be.
+    Output,
+    Form,
+    /// A form for a revision that titles choices with `enumNames`.
+    OlderForm,
+}
+
+impl Field {
+    /// A field with no options, for the items of a list or the top of a schema.
+    pub(crate) fn bare(shape: &'static Shape) -> Field {
+        Field { shape, ..Field::new::<bool>("") }
+    }
+
+    fn bounds(&self) -> (&'static str, &'static str) {
+        let Shape::Integer { min, max } = *self.shape else { return (self.min, self.max) };
+        let or = |own: &'static str, implied| if own.is_empty() { implied } else { own };
+        (or(self.min, min), or(self.max, max))
+    }
+
+    /// Writes this field's schema.
+    pub(crate) fn write_schema(&self, purpose: Purpose, out: &mut Writer) {
+        let (kind, min_key, max_key) = match self.shape {
+            Shape::Bool => ("boolean", "", ""),
+            Shape::Integer { .. } => ("integer", "minimum", "maximum"),
+            Shape::Number => ("number", "minimum", "maximum"),
+            Shape::String | Shape::Choice(_) => ("string", "minLength", "maxLength"),
+            Shape::List(_) => ("array", "minItems", "maxItems"),
+            Shape::Map(_) | Shape::Object(_) => ("object", "", ""),
+            Shape::Any => ("", "", ""),
+        };
+        out.open_object().text_member("type", kind).text_member("title", self.title);
+        out.text_member("description", &self.full_description(purpose));
+        match *self.shape {
+            Shape::Choice(choices) => write_choices(choices, "oneOf", purpose, out),
+            Shape::List(Shape::Choice(choices)) if purpose == Purpose::Form && titled(choices) => {
+                write_choices(choices, "anyOf", purpose, out.key("items").open_object());
+                out.close_object();
+            }
+            Shape::List(item) => Field::bare(item).write_schema(purpose, out.key("items")),
+            Shape::Map(value) => {
+                Field::bare(value).write_schema(purpose, out.key("additionalProperties"));
+            }
+            Shape::Object(fields) => write_properties(fields, purpose, out),
+            _ => {}
+        }
+        if purpose != Purpose::Output {
+            let (min, max) = self.bounds();
+            out.raw_member(min_key, min).raw_member(max_key, max);
+            out.raw_member("default", self.default).text_member("format", self.format);
+        }
+        if purpose == Purpose::Input {
+            out.text_member("x-mcp-header", self.header);
+        }
+        out.close_object();
+    }
+
+    /// An `enum` has no place for what each value means, so that joins the description.
+    fn full_description(&self, purpose: Purpose) -> String {
+        let mut text = String::from(self.description);
+        if let (Shape::Choice(choices), Purpose::Input | Purpose::Output) = (self.shape, purpose) {
+            for choice in choices.iter().filter(|choice| !choice.description.is_empty()) {
+                let space = if text.is_empty() { "" } else { "\n" };
+                text = join(&[&text, space, choice.name, ": ", choice.description]);
+            }
+        }
+        text
+    }
+
+    /// What the field takes, such as "an integer from 1 to 100".
+    pub(crate) fn in_words(&self) -> String {
+        let (kind, unit) = match *self.shape {
+            Shape::Bool => ("true or false", ""),
+            Shape::Integer { .. } => ("an integer", ""),
+            Shape::Number => ("a number", ""),
+            Shape::String => ("a string", " characters"),
+            Shape::List(_) => ("an array", " items"),
+            Shape::Map(_) | Shape::Object(_) => ("an object", ""),
+            Shape::Any => ("any value", ""),
+            Shape::Choice(choices) => {
+                return choices.iter().fold(String::new(), |text, choice| {
+                    let lead = if text.is_empty() { "one of \"" } else { ", \"" };
+                    join(&[&text, lead, choice.name, "\""])
+                });
+            }
+        };
+        match self.bounds() {
+            ("", "") => join(&[kind]),
+            (min, "") => join(&[kind, " of at least ", min, unit]),
+            ("", max) => join(&[kind, " of at most ", max, unit]),
+            (min, max) => join(&[
+                kind,
+                if unit.is_empty() { " from " } else { " of " },
+                min,
+                " to ",
+                max,
+                unit,
+            ]),
+        }
+    }
+}
+
+fn write_properties(fields: &[Field], purpose: Purpose, out: &mut Writer) {
+    out.key("properties").open_object();
+    for field in fields {
+        field.write_schema(purpose, out.key(field.name));
+    }
+    out.close_object();
+    let required = |field: &&Field| match purpose {
+        Purpose::Output => !field.optional,
+        _ => field.is_required(),
+    };
+    if fields.iter().any(|field| required(&field)) {
+        write_strings("required", &mut fields.iter().filter(required).map(|field| field.name), out);
+    }
+    if purpose == Purpose::Input {
+        out.key("additionalProperties").bool(false);
+    }
+}
+
+fn titled(choices: &[Choice]) -> bool {
+    choices.iter().any(|choice| !choice.title.is_empty())
+}
+
+fn write_choices(choices: &[Choice], combinator: &str, purpose: Purpose, out: &mut Writer) {
+    let title = |choice: &Choice| if choice.title.is_empty() { choice.name } else { choice.title };
+    if purpose == Purpose::Form && titled(choices) {
+        out.key(combinator).open_array();
+        for choice in choices {
+            out.open_object().key("const").string(choice.name);
+            out.key("title").string(title(choice)).close_object();
+        }
+        out.close_array();
+        return;
+    }
+    write_strings("enum", &mut choices.iter().map(|choice| choice.name), out);
+    if purpose == Purpose::OlderForm && titled(choices) {
+        write_strings("enumNames", &mut choices.iter().map(title), out);
+    }
+}
+
+fn write_strings(key: &str, texts: &mut dyn Iterator<Item = &'static str>, out: &mut Writer) {
+    out.key(key).open_array();
+    for text in texts {
+        out.string(text);
+    }
+    out.close_array();
+}

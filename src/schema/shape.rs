@@ -1,0 +1,181 @@
+//! What a type looks like in JSON, and the checks on it that run at build time.
+//!
+//! Numbers are kept as their JSON text, so that a server without floats links no float code.
+
+#![allow(missing_docs, reason = "only the macros name these")]
+
+use super::{Schema, lint};
+use crate::constant::{fail, same};
+
+pub enum Shape {
+    Bool,
+    Integer { min: &'static str, max: &'static str },
+    Number,
+    String,
+    Choice(&'static [Choice]),
+    List(&'static Shape),
+    Map(&'static Shape),
+    Object(&'static [Field]),
+    Any,
+}
+
+pub struct Choice {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub description: &'static str,
+}
+
+/// A parameter, or a member of a struct. Text that is empty is unset.
+#[derive(Clone, Copy)]
+pub struct Field {
+    pub name: &'static str,
+    pub shape: &'static Shape,
+    pub optional: bool,
+    pub title: &'static str,
+    pub description: &'static str,
+    /// JSON.
+    pub default: &'static str,
+    pub min: &'static str,
+    pub max: &'static str,
+    pub format: &'static str,
+    pub header: &'static str,
+}
+
+impl Field {
+    pub const fn new<T: Schema + ?Sized>(name: &'static str) -> Field {
+        Field {
+            name,
+            shape: T::SHAPE,
+            optional: T::OPTIONAL,
+            title: "",
+            description: "",
+            default: "",
+            min: "",
+            max: "",
+            format: "",
+            header: "",
+        }
+    }
+
+    pub(crate) const fn is_required(&self) -> bool {
+        !self.optional && self.default.is_empty()
+    }
+
+    /// Fails the build unless the options suit the type.
+    pub const fn checked(self) -> Field {
+        use Shape::{Bool, Choice, Integer, List, Number, String};
+        let bounded = !self.min.is_empty() || !self.max.is_empty();
+        let flaw = if !lint::is_property_key(self.name) {
+            "clients drop a tool unless each key is 1 to 64 of A-Z a-z 0-9 _ . -"
+        } else if bounded && !matches!(self.shape, Integer { .. } | Number | String | List(_)) {
+            "`min` and `max` apply to numbers, strings and lists"
+        } else if !self.default.is_empty() && !self.shape.admits(self.default.as_bytes()) {
+            "the default is not a value of its type"
+        } else if !self.format.is_empty() && !matches!(self.shape, String) {
+            "`format` applies to strings"
+        } else if self.header.is_empty() {
+            return self;
+        } else if !lint::is_header_name(self.header) {
+            "`header` must be an HTTP header name"
+        } else if !matches!(self.shape, Bool | Integer { .. } | String | Choice(_)) {
+            "`header` applies to strings, integers and booleans"
+        } else {
+            return self;
+        };
+        fail(&["`", self.name, "`: ", flaw])
+    }
+}
+
+impl Shape {
+    /// The fields of an object. Any other shape has none.
+    pub const fn fields(&self) -> &'static [Field] {
+        if let Shape::Object(fields) = self { fields } else { &[] }
+    }
+
+    /// Whether a JSON string is read as itself, rather than as the value that it spells.
+    pub(crate) const fn is_text(&self) -> bool {
+        matches!(self, Shape::String | Shape::Choice(_) | Shape::Any)
+    }
+
+    /// Whether a literal, as the macros spell it, has this shape.
+    const fn admits(&self, json: &[u8]) -> bool {
+        match (self, json) {
+            (Shape::Choice(choices), [b'"', name @ .., b'"']) => {
+                let mut at = 0;
+                while at < choices.len() && !same(choices[at].name.as_bytes(), name) {
+                    at += 1;
+                }
+                at < choices.len()
+            }
+            (Shape::Integer { min, .. }, [b'-', digits @ ..]) => {
+                !matches!(min.as_bytes(), b"0") && are_digits(digits)
+            }
+            (Shape::Integer { .. }, digits) => are_digits(digits),
+            (Shape::Bool, b"true" | b"false")
+            | (Shape::Number, [b'-' | b'0'..=b'9', ..])
+            | (Shape::String, [b'"', ..])
+            | (Shape::List(_), [b'[', ..])
+            | (Shape::Any, _) => true,
+            _ => false,
+        }
+    }
+
+    /// Fails the build unless a client can show this as a form.
+    pub(crate) const fn check_form(&self) {
+        let Shape::Object(mut fields) = *self else {
+            fail(&["a form is `Confirmed` or a struct with `#[derive(Schema)]`"]);
+        };
+        while let [field, rest @ ..] = fields {
+            if let Shape::Object(_) | Shape::Map(_) | Shape::Any = field.shape {
+                fail(&["form field `", field.name, "` is nested; clients show only flat forms"]);
+            }
+            if matches!(field.shape, Shape::List(item) if !matches!(item, Shape::Choice(_))) {
+                fail(&["form field `", field.name, "` is a list, so its items must be an enum"]);
+            }
+            if !matches!(field.format.as_bytes(), b"" | b"email" | b"uri" | b"date" | b"date-time")
+            {
+                fail(&["form field `", field.name, "`: formats are email, uri, date, date-time"]);
+            }
+            fields = rest;
+        }
+    }
+
+    /// How many fields within are mirrored in the header `name`, or in any if it is empty.
+    pub(crate) const fn count_headers(&self, name: &str) -> usize {
+        match *self {
+            Shape::List(item) | Shape::Map(item) if item.count_headers("") > 0 => {
+                fail(&["a `header` field cannot stand inside a list or a map"])
+            }
+            Shape::Object(mut fields) => {
+                let mut count = 0;
+                while let [field, rest @ ..] = fields {
+                    let named = name.is_empty() || field.header.eq_ignore_ascii_case(name);
+                    count += (!field.header.is_empty() && named) as usize;
+                    count += field.shape.count_headers(name);
+                    fields = rest;
+                }
+                count
+            }
+            _ => 0,
+        }
+    }
+
+    /// Fails the build if two fields of `root` share a header.
+    pub(crate) const fn check_headers(&self, root: &Shape) {
+        let Shape::Object(mut fields) = *self else { return };
+        while let [field, rest @ ..] = fields {
+            if !field.header.is_empty() && root.count_headers(field.header) > 1 {
+                fail(&["two parameters share the header `", field.header, "`"]);
+            }
+            field.shape.check_headers(root);
+            fields = rest;
+        }
+    }
+}
+
+const fn are_digits(mut text: &[u8]) -> bool {
+    while let [b'0'..=b'9', rest @ ..] = text {
+        text = rest;
+    }
+    text.is_empty()
+}

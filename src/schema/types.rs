@@ -1,0 +1,241 @@
+//! The schemas of the standard library's types.
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::BuildHasher;
+
+use super::decode::{self, Mismatch};
+use super::{Field, FromJson, Schema, Shape};
+use crate::json::{JsonBuf, Reader, Writer};
+
+impl Schema for bool {
+    const SHAPE: &'static Shape = &Shape::Bool;
+
+    fn write(&self, out: &mut Writer) {
+        out.bool(*self);
+    }
+}
+
+impl FromJson for bool {
+    fn read(reader: &mut Reader<'_>) -> Result<bool, Mismatch> {
+        reader.value()?.as_bool().ok_or_else(Mismatch::default)
+    }
+}
+
+fn integer(reader: &mut Reader<'_>) -> Option<i128> {
+    reader.value().ok()?.as_decimal()?.integer()
+}
+
+macro_rules! numbers {
+    ($($type:ty: $shape:expr, $write:ident, $read:expr;)*) => {$(
+        impl Schema for $type {
+            const SHAPE: &'static Shape = &$shape;
+
+            fn write(&self, out: &mut Writer) {
+                out.$write(*self as _);
+            }
+
+            fn size(&self) -> f64 {
+                *self as f64
+            }
+        }
+
+        impl FromJson for $type {
+            fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch> {
+                $read(reader).and_then(|number| number.try_into().ok()).ok_or_else(Mismatch::default)
+            }
+        }
+    )*};
+}
+
+numbers! {
+    u8: Shape::Integer { min: "0", max: "255" }, unsigned, integer;
+    u16: Shape::Integer { min: "0", max: "65535" }, unsigned, integer;
+    u32: Shape::Integer { min: "0", max: "4294967295" }, unsigned, integer;
+    u64: Shape::Integer { min: "0", max: "" }, unsigned, integer;
+    usize: Shape::Integer { min: "0", max: "" }, unsigned, integer;
+    i8: Shape::Integer { min: "-128", max: "127" }, integer, integer;
+    i16: Shape::Integer { min: "-32768", max: "32767" }, integer, integer;
+    i32: Shape::Integer { min: "-2147483648", max: "2147483647" }, integer, integer;
+    i64: Shape::Integer { min: "", max: "" }, integer, integer;
+    isize: Shape::Integer { min: "", max: "" }, integer, integer;
+    f64: Shape::Number, number, float;
+    f32: Shape::Number, single, single;
+}
+
+fn float(reader: &mut Reader<'_>) -> Option<f64> {
+    reader.value().ok()?.as_f64()
+}
+
+fn single(reader: &mut Reader<'_>) -> Option<f32> {
+    float(reader).map(|number| number as f32).filter(|number| number.is_finite())
+}
+
+impl Schema for str {
+    const SHAPE: &'static Shape = &Shape::String;
+
+    fn write(&self, out: &mut Writer) {
+        out.string(self);
+    }
+
+    fn size(&self) -> f64 {
+        self.chars().count() as f64
+    }
+}
+
+impl FromJson for String {
+    fn read(reader: &mut Reader<'_>) -> Result<String, Mismatch> {
+        decode::text(reader).map(String::from)
+    }
+}
+
+/// The shape of a list's items or a map's values, where there is no way to leave one out.
+const fn element<T: Schema>() -> &'static Shape {
+    assert!(!T::OPTIONAL, "a list or a map cannot hold an `Option`");
+    T::SHAPE
+}
+
+impl<T: Schema> Schema for [T] {
+    const SHAPE: &'static Shape = &Shape::List(element::<T>());
+
+    fn write(&self, out: &mut Writer) {
+        out.open_array();
+        self.iter().for_each(|item| item.write(out));
+        out.close_array();
+    }
+
+    fn size(&self) -> f64 {
+        self.len() as f64
+    }
+}
+
+/// Reads one element of a list or a map; `step` names its place if it does not fit.
+fn read_element<T: FromJson>(
+    reader: &mut Reader<'_>,
+    step: impl FnOnce() -> String,
+) -> Result<T, Mismatch> {
+    reader.peek();
+    let start = reader.position();
+    decode::value(reader)
+        .map_err(|it| it.under(&step(), &Field::bare(T::SHAPE), reader.raw_at(start)))
+}
+
+impl<T: FromJson> FromJson for Vec<T> {
+    fn read(reader: &mut Reader<'_>) -> Result<Vec<T>, Mismatch> {
+        let mut items = Vec::new();
+        let mut more = decode::enter(reader, b'[', b']')?;
+        while more {
+            items.push(read_element(reader, || format!("[{}]", items.len()))?);
+            more = reader.more(b']')?;
+        }
+        Ok(items)
+    }
+}
+
+macro_rules! same_as {
+    ($([$($generics:tt)*] $type:ty => $target:ty;)*) => {$(
+        impl<$($generics)*> Schema for $type {
+            const SHAPE: &'static Shape = <$target>::SHAPE;
+            const OPTIONAL: bool = <$target>::OPTIONAL;
+
+            fn write(&self, out: &mut Writer) {
+                <$target>::write(self, out);
+            }
+
+            fn is_absent(&self) -> bool {
+                <$target>::is_absent(self)
+            }
+
+            fn size(&self) -> f64 {
+                <$target>::size(self)
+            }
+        }
+    )*};
+}
+
+same_as! {
+    [] String => str;
+    [] std::borrow::Cow<'_, str> => str;
+    [T: Schema] Vec<T> => [T];
+    [T: Schema + ?Sized] &T => T;
+    [T: Schema + ?Sized] Box<T> => T;
+    [T: Schema + ?Sized] std::sync::Arc<T> => T;
+}
+
+impl<T: Schema> Schema for Option<T> {
+    const SHAPE: &'static Shape = T::SHAPE;
+    const OPTIONAL: bool = true;
+
+    fn write(&self, out: &mut Writer) {
+        match self {
+            Some(value) => value.write(out),
+            None => drop(out.null()),
+        }
+    }
+
+    fn is_absent(&self) -> bool {
+        self.as_ref().is_none_or(T::is_absent)
+    }
+
+    fn size(&self) -> f64 {
+        self.as_ref().map_or(0.0, T::size)
+    }
+}
+
+impl<T: FromJson> FromJson for Option<T> {
+    fn read(reader: &mut Reader<'_>) -> Result<Option<T>, Mismatch> {
+        T::read(reader).map(Some)
+    }
+
+    fn absent() -> Option<Option<T>> {
+        Some(None)
+    }
+}
+
+macro_rules! maps {
+    ($([$($generics:tt)*] $type:ty;)*) => {$(
+        impl<T: Schema, $($generics)*> Schema for $type {
+            const SHAPE: &'static Shape = &Shape::Map(element::<T>());
+
+            fn write(&self, out: &mut Writer) {
+                out.open_object();
+                self.iter().for_each(|(key, value)| value.write(out.key(key)));
+                out.close_object();
+            }
+        }
+
+        impl<T: FromJson, $($generics)*> FromJson for $type {
+            fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch> {
+                let mut map = Self::default();
+                let mut more = decode::enter(reader, b'{', b'}')?;
+                while more {
+                    let key = reader.key()?;
+                    let value = read_element(reader, || decode::excerpt(&key).0.into())?;
+                    if map.insert(String::from(&*key), value).is_some() {
+                        return Err(decode::repeated(&key));
+                    }
+                    more = reader.more(b'}')?;
+                }
+                Ok(map)
+            }
+        }
+    )*};
+}
+
+maps! {
+    [] BTreeMap<String, T>;
+    [S: BuildHasher + Default] HashMap<String, T, S>;
+}
+
+impl Schema for JsonBuf {
+    const SHAPE: &'static Shape = &Shape::Any;
+
+    fn write(&self, out: &mut Writer) {
+        out.json(self.json());
+    }
+}
+
+impl FromJson for JsonBuf {
+    fn read(reader: &mut Reader<'_>) -> Result<JsonBuf, Mismatch> {
+        Ok(reader.value()?.to_buf())
+    }
+}

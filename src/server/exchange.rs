@@ -1,0 +1,104 @@
+//! What a transport gets back for a message, and the table of what is still going on.
+
+#![cfg_attr(not(feature = "http"), expect(dead_code, reason = "only HTTP reads a status"))]
+
+use std::sync::Mutex;
+use std::task::{Context, Poll};
+
+use crate::call::Call;
+use crate::json::Writer;
+use crate::lock;
+
+/// The HTTP status that goes with a reply. Other transports ignore it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Status(pub u16);
+
+impl Status {
+    pub const OK: Status = Status(200);
+}
+
+pub(crate) enum Handled {
+    /// Nothing answers this message.
+    Accepted,
+    /// One message has been written.
+    Replied(Status),
+    Later(Box<dyn Exchange>),
+    /// There is no room for the call now. Nothing has happened, so it can be offered again.
+    Full,
+}
+
+pub(crate) enum Step {
+    /// Messages that come before the reply have been written, each ending in a line feed.
+    Notices,
+    /// The reply has been written, which ends the exchange.
+    Reply(Status),
+    /// The exchange has ended without a reply.
+    End,
+}
+
+/// A request that is still being served. The transport pulls from it, so a client that reads
+/// slowly holds up only its own messages. Dropping it cancels the work.
+pub(crate) trait Exchange: Send {
+    fn poll_next(&mut self, cx: &mut Context<'_>, out: &mut Writer) -> Poll<Step>;
+
+    /// Tells it that the connection is gone. Returns whether it must still be polled to its end:
+    /// in the handshake revisions, a disconnection is not a cancellation.
+    #[cfg(feature = "http")]
+    fn outlives_connection(&mut self) -> bool {
+        false
+    }
+}
+
+/// The calls that a later message can cancel or answer, each under its sender's scope.
+#[derive(Default)]
+pub(super) struct InFlight(Mutex<Table>);
+
+#[derive(Default)]
+struct Table {
+    slots: Vec<Option<(Box<[u8]>, Call)>>,
+    free: Vec<usize>,
+}
+
+/// A call's place in the table. Dropping it cancels the call.
+pub(super) struct Ticket {
+    pub call: Call,
+    place: Option<(&'static InFlight, usize)>,
+}
+
+impl InFlight {
+    /// Without a scope, no message can reach the call.
+    pub fn enter(&'static self, scope: Option<Box<[u8]>>, call: Call) -> Ticket {
+        let place = scope.map(|scope| {
+            let mut table = lock(&self.0);
+            let index = table.free.pop().unwrap_or_else(|| {
+                table.slots.push(None);
+                table.slots.len() - 1
+            });
+            table.slots[index] = Some((scope, call.clone()));
+            (self, index)
+        });
+        Ticket { call, place }
+    }
+
+    /// Visits the calls in `scope`, or all of them.
+    pub fn each(&self, scope: Option<&[u8]>, visit: &mut dyn FnMut(&Call)) {
+        let mut calls = Vec::new();
+        for (own, call) in lock(&self.0).slots.iter().flatten() {
+            if scope.is_none_or(|scope| **own == *scope) {
+                calls.push(call.clone());
+            }
+        }
+        calls.iter().for_each(visit);
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        if let Some((in_flight, index)) = self.place {
+            let mut table = lock(&in_flight.0);
+            table.slots[index] = None;
+            table.free.push(index);
+        }
+        self.call.0.mailbox.close();
+    }
+}

@@ -1,0 +1,122 @@
+//! `subscriptions/listen`.
+//! <https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/subscriptions>
+
+use std::task::{Context, Poll};
+
+use super::dispatch::Request;
+use super::exchange::Ticket;
+use super::hub::{FAMILIES, Interests, Membership, write_notice, write_subscription_id};
+use super::{Exchange, Handled, Runtime, Status, Step};
+use crate::budget::Lease;
+use crate::call::{Reply, Streams};
+use crate::json::{Json, Kind, Writer};
+use crate::limits::Limit;
+use crate::rpc::{Fault, Field, member};
+use crate::{join, lock};
+
+impl Request<'_, '_> {
+    /// Acknowledges the part of the filter that this server honours, which may be none of it.
+    pub(super) fn listen(&mut self) -> Result<Handled, Fault> {
+        let Request { runtime, message, .. } = *self;
+        let (server, context) = (runtime.server, &runtime.context);
+        let filter = message.param("notifications")?.filter(|it| it.kind() == Kind::Object);
+        if filter.is_none() {
+            return Err(Fault::params(&["`params` needs `notifications`, an object"]));
+        }
+        if self.peer.streams == Streams::Refused {
+            return Err(Fault::of(406, &["listening needs `Accept: text/event-stream`"]));
+        }
+        for extension in &runtime.extensions {
+            let declared = extension.is_declared(message.get(Field::Capabilities));
+            if !declared && member(filter, extension.filter)?.is_some() {
+                return Err(extension.missing());
+            }
+        }
+
+        let (mut interests, mut agreed) = (Interests::default(), Writer::new());
+        for (list, wanted) in FAMILIES.into_iter().zip(&mut interests.lists) {
+            let key = join(&[list.family(), "ListChanged"]);
+            let asked = member(filter, &key)?.and_then(Json::as_bool) == Some(true);
+            if asked && server.list_changes && runtime.offers(list) {
+                *wanted = Some(false);
+                agreed.key(&key).bool(true);
+            }
+        }
+        if let Some(uris) =
+            member(filter, "resourceSubscriptions")?.filter(|_| server.resource_updates)
+        {
+            for uri in uris.items().filter_map(Json::as_str) {
+                self.add_subscription(&mut interests, &uri)?;
+            }
+            agreed.key("resourceSubscriptions").open_array();
+            interests.uris.iter().for_each(|(uri, _)| _ = agreed.string(uri));
+            agreed.close_array();
+        }
+
+        let size = message.text.len();
+        let place = runtime.listens.take(1, context.limit(Limit::Listeners));
+        let place = place.ok_or_else(|| runtime.busy(Limit::Listeners))?;
+        let bytes = context.bytes.take(size, context.byte_ceiling(size));
+        let bytes = bytes.ok_or_else(|| runtime.busy(Limit::BufferedBytes))?;
+        Ok(Handled::Later(Box::new(Listen {
+            runtime,
+            ticket: self.ticket(self.new_call(None, None)?),
+            membership: server.hub.add(interests),
+            agreed: Some(agreed),
+            _leases: (place, bytes),
+        })))
+    }
+
+    /// Subscribes to a resource that the caller could read. Says whether there is one.
+    pub(super) fn add_subscription(
+        &mut self,
+        interests: &mut Interests,
+        uri: &str,
+    ) -> Result<bool, Fault> {
+        let context = &self.runtime.context;
+        let found = self.runtime.find_resource(uri, self.peer.caller());
+        let Some((entry, _)) = found else { return Ok(false) };
+        self.authorize(entry)?;
+        if interests.subscribe(uri, context.limit(Limit::SubscriptionBytes)) {
+            return Ok(true);
+        }
+        Err(Fault::params(&[&context.exceeded("too many subscriptions", Limit::SubscriptionBytes)]))
+    }
+}
+
+struct Listen {
+    runtime: &'static Runtime,
+    ticket: Ticket,
+    membership: Membership,
+    /// The members of the filter to acknowledge, until that has been done.
+    agreed: Option<Writer>,
+    _leases: (Lease, Lease),
+}
+
+impl Exchange for Listen {
+    fn poll_next(&mut self, cx: &mut Context<'_>, out: &mut Writer) -> Poll<Step> {
+        let call = &self.ticket.call;
+        let id = call.message().id();
+        call.0.mailbox.collect(cx.waker(), out);
+        if call.is_cancelled() {
+            return Poll::Ready(Step::End);
+        }
+        if let Some(agreed) = self.agreed.take() {
+            let filter = |out: &mut Writer| {
+                out.key("notifications").open_object().append(&agreed).close_object();
+            };
+            write_notice("subscriptions/acknowledged", id, &filter, out);
+            return Poll::Ready(Step::Notices);
+        }
+        if lock(&self.membership.listener.0).collect(id, cx.waker(), out) {
+            return Poll::Ready(Step::Notices);
+        }
+        let Some(own_id) = id.filter(|_| self.runtime.context.is_stopping()) else {
+            return Poll::Pending;
+        };
+        let mut reply = Reply::default();
+        write_subscription_id(own_id, reply.meta.insert(Box::default()));
+        self.runtime.envelope(call.0.terms.revision, None).write(id, &reply, out);
+        Poll::Ready(Step::Reply(Status::OK))
+    }
+}

@@ -1,0 +1,95 @@
+//! The protocol's rules: which revision a message speaks, what answers it, and in what envelope.
+//!
+//! Nothing here touches a socket. A transport hands a message and its [`Peer`] to
+//! [`Runtime::handle`], and gets a reply at once or an [`Exchange`] to poll.
+
+mod batch;
+mod catalog;
+mod declare;
+mod dispatch;
+mod exchange;
+mod hub;
+mod listen;
+mod lists;
+mod log;
+#[cfg(feature = "http")]
+mod mirror;
+mod opening;
+mod peer;
+mod reply;
+mod run;
+#[cfg(feature = "http")]
+mod session_id;
+mod sessions;
+
+pub use declare::Server;
+pub(crate) use exchange::{Exchange, Handled, Status, Step};
+#[cfg(feature = "http")]
+pub(crate) use mirror::Headers;
+pub(crate) use peer::Peer;
+
+#[cfg(feature = "http")]
+pub(crate) use crate::call::Streams;
+
+use crate::budget::Budget;
+use crate::call::{Context, Settings};
+use crate::entry::{Extension, List};
+use crate::json::Writer;
+use crate::limits::Limit;
+use catalog::Catalog;
+
+/// A server that is running: its declaration, its settings, and what it has in flight.
+pub(crate) struct Runtime {
+    pub server: &'static Server,
+    pub context: Context,
+    /// One for each [`List`].
+    catalogs: [Catalog; 4],
+    extensions: Vec<&'static Extension>,
+    /// The `serverInfo` member of every stateless result's `_meta`.
+    signature: Writer,
+    in_flight: exchange::InFlight,
+    listens: Budget,
+    sessions: sessions::Sessions,
+}
+
+impl Runtime {
+    /// Checks what the build could not. The runtime lives as long as the process.
+    pub fn start(server: &'static Server, settings: Settings) -> Result<&'static Runtime, String> {
+        settings.limits.check()?;
+        let mut catalogs: [Catalog; 4] = Default::default();
+        let mut extensions: Vec<&Extension> = Vec::new();
+        for entry in server.entries() {
+            catalogs[entry.list as usize].add(entry)?;
+            let is_new = |new: &&Extension| extensions.iter().all(|known| known.id != new.id);
+            extensions.extend(entry.extension.filter(is_new));
+        }
+        catalogs.iter_mut().for_each(Catalog::index);
+        Ok(Box::leak(Box::new(Runtime {
+            server,
+            context: Context::new(server.name, settings),
+            catalogs,
+            extensions,
+            signature: reply::signature(server, false),
+            in_flight: Default::default(),
+            listens: Budget::default(),
+            sessions: Default::default(),
+        })))
+    }
+
+    fn catalog(&self, list: List) -> &Catalog {
+        &self.catalogs[list as usize]
+    }
+
+    /// Whether another call can be in flight.
+    #[inline]
+    pub fn has_room(&self) -> bool {
+        self.context.calls.used() < self.context.limit(Limit::Calls)
+    }
+
+    /// Begins to shut down: listens end, and open questions stop waiting for an answer.
+    pub fn stop(&self) {
+        self.context.stop();
+        self.server.hub.wake_all();
+        self.in_flight.each(None, &mut |call| call.0.mailbox.hang_up());
+    }
+}

@@ -1,0 +1,116 @@
+//! The envelope around every result. This is the one place that shapes results by revision, and
+//! the only one that writes `resultType`, `ttlMs`, `cacheScope` and `serverInfo`.
+
+use super::dispatch::Request;
+use super::{Handled, Runtime, Server, Status};
+use crate::call::{Reply, ResultType};
+use crate::entry::{Cache, Icon};
+use crate::json::{Json, Writer};
+use crate::revision::Revision;
+use crate::rpc::{Fault, code};
+
+impl Status {
+    /// The handshake revisions report what is wrong with a readable request in the body alone.
+    pub(crate) fn of(fault: &Fault, stateless: bool) -> Status {
+        Status(match fault.code() {
+            status @ 400..600 => status as u16,
+            code::INTERNAL_ERROR => 200,
+            code::PARSE_ERROR | code::INVALID_REQUEST => 400,
+            _ if !stateless => 200,
+            code::METHOD_NOT_FOUND => 404,
+            _ => 400,
+        })
+    }
+}
+
+/// Writes the server's `Implementation` object, `whole` or with only what it requires.
+pub(super) fn write_server_info(server: &Server, whole: bool, out: &mut Writer) {
+    out.open_object().key("name").string(server.name).key("version").string(server.version);
+    if whole {
+        out.text_member("title", server.title).text_member("description", server.description);
+        Icon::write_all(server.icons, out.text_member("websiteUrl", server.website));
+    }
+    out.close_object();
+}
+
+/// The `serverInfo` member of a result's `_meta`.
+pub(super) fn signature(server: &Server, whole: bool) -> Writer {
+    let mut out = Writer::new();
+    write_server_info(server, whole, out.key("io.modelcontextprotocol/serverInfo"));
+    out
+}
+
+/// A result being written. Its own members go between `open` and `close`.
+pub(super) struct Envelope<'a> {
+    pub revision: &'static Revision,
+    pub signature: &'a Writer,
+    pub cache: Option<Cache>,
+}
+
+impl Envelope<'_> {
+    #[inline]
+    pub fn open(id: Option<Json<'_>>, out: &mut Writer) {
+        out.next().raw(r#"{"jsonrpc":"2.0","id":"#);
+        out.json(id.unwrap_or(Json::checked("null"))).raw(r#","result":{"#);
+    }
+
+    pub fn close(&self, kind: ResultType, meta: Option<&Writer>, out: &mut Writer) {
+        if kind == ResultType::Failed {
+            out.quoted_key(r#""isError":true"#);
+        }
+        if self.revision.stateless {
+            if let (Some(cache), ResultType::Complete) = (self.cache, kind) {
+                out.key("ttlMs").unsigned(cache.millis);
+                out.key("cacheScope").string(if cache.public { "public" } else { "private" });
+            }
+            match kind {
+                ResultType::Other(name) => out.key("resultType").string(name).raw(r#","_meta":{"#),
+                _ => out.quoted_key(r#""resultType":"complete","_meta":{"#),
+            };
+            out.append(self.signature);
+        } else if meta.is_some() {
+            out.quoted_key(r#""_meta":{"#);
+        }
+        if let Some(meta) = meta {
+            out.next().append(meta);
+        }
+        out.raw(if self.revision.stateless || meta.is_some() { "}}}" } else { "}}" });
+    }
+
+    #[inline]
+    pub fn write(&self, id: Option<Json<'_>>, reply: &Reply, out: &mut Writer) {
+        Envelope::open(id, out);
+        out.bytes.reserve(reply.members.bytes.len() + 256);
+        self.close(reply.kind, reply.meta.as_deref(), out.append(&reply.members));
+    }
+}
+
+impl Runtime {
+    pub(super) fn envelope(
+        &self,
+        revision: &'static Revision,
+        cache: Option<Cache>,
+    ) -> Envelope<'_> {
+        Envelope { revision, signature: &self.signature, cache }
+    }
+}
+
+impl Request<'_, '_> {
+    /// Replies with a complete result, whose own members `members` writes.
+    pub(super) fn reply(
+        &self,
+        cache: Option<Cache>,
+        members: &mut dyn FnMut(&mut Writer),
+        out: &mut Writer,
+    ) -> Result<Handled, Fault> {
+        Envelope::open(self.message.id(), out);
+        members(out);
+        self.runtime.envelope(self.revision, cache).close(ResultType::Complete, None, out);
+        Ok(Handled::Replied(Status::OK))
+    }
+
+    /// Replies with an empty result.
+    pub(super) fn acknowledge(&self, out: &mut Writer) -> Result<Handled, Fault> {
+        self.reply(None, &mut |_| {}, out)
+    }
+}

@@ -1,0 +1,103 @@
+//! Descriptors and signals on Unix.
+
+use std::fs::File;
+use std::io::{self, PipeReader};
+use std::os::fd::{AsFd, AsRawFd};
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::SeqCst;
+
+use libc::c_int;
+
+use super::TERMINATED;
+
+/// The descriptor that a signal is reported on, or -1 when signals interrupt a read instead.
+static WAKE: AtomicI32 = AtomicI32::new(-1);
+
+fn check(result: c_int) -> io::Result<()> {
+    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+pub fn replace_standard_streams(empty: PipeReader) -> io::Result<(File, File)> {
+    let input = io::stdin().as_fd().try_clone_to_owned()?;
+    let output = io::stdout().as_fd().try_clone_to_owned()?;
+    // SAFETY: both sources are open, and descriptors 0 and 1 stay open throughout.
+    unsafe {
+        check(libc::dup2(empty.as_raw_fd(), libc::STDIN_FILENO))?;
+        check(libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO))?;
+    }
+    Ok((input.into(), output.into()))
+}
+
+/// Blocks until `file` can be written, or else read.
+pub fn wait(file: &File, writable: bool) -> io::Result<()> {
+    let events = if writable { libc::POLLOUT } else { libc::POLLIN };
+    let mut watched = libc::pollfd { fd: file.as_raw_fd(), events, revents: 0 };
+    // SAFETY: the pointer is to one live `pollfd`.
+    check(unsafe { libc::poll(&raw mut watched, 1, -1) })
+}
+
+/// Has SIGTERM and SIGINT interrupt a blocking read, and end the process within a second even if
+/// it is stuck in a write.
+pub fn catch_signals() {
+    catch(libc::SIGTERM);
+    catch(libc::SIGINT);
+}
+
+/// Acts as if SIGTERM had come.
+pub fn terminate() {
+    // SAFETY: neither call takes a pointer.
+    unsafe { libc::kill(libc::getpid(), libc::SIGTERM) };
+}
+
+fn catch(signal: c_int) {
+    // SAFETY: all zeroes is a valid `sigaction`, and the handler is safe to run at any moment.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = on_signal as extern "C" fn(c_int) as libc::sighandler_t;
+        action.sa_flags = if WAKE.load(SeqCst) < 0 { 0 } else { libc::SA_RESTART };
+        libc::sigaction(signal, &raw const action, std::ptr::null_mut());
+    }
+}
+
+extern "C" fn on_signal(signal: c_int) {
+    let (again, wake) = (TERMINATED.swap(true, SeqCst), WAKE.load(SeqCst));
+    // SAFETY: these calls are async-signal-safe, and `wake` is never closed.
+    unsafe {
+        match (signal, again) {
+            (libc::SIGALRM, _) => libc::_exit(0),
+            // Someone at a terminal does not want to wait.
+            (libc::SIGINT, true) => libc::_exit(130),
+            (_, true) => {}
+            _ if wake >= 0 => drop(libc::write(wake, c"".as_ptr().cast(), 1)),
+            _ => {
+                catch(libc::SIGALRM);
+                libc::alarm(1);
+            }
+        }
+    }
+}
+
+/// Catches SIGTERM and SIGINT. The future ends when one has come.
+#[cfg(feature = "http")]
+pub fn termination() -> io::Result<impl Future<Output = ()>> {
+    let (reader, writer) = io::pipe()?;
+    let reader = async_io::Async::new(reader)?;
+    WAKE.store(std::os::fd::IntoRawFd::into_raw_fd(writer), SeqCst);
+    catch_signals();
+    Ok(async move {
+        let _ = std::future::poll_fn(|cx| reader.poll_readable(cx)).await;
+    })
+}
+
+/// Raises the limit on descriptors towards `wanted`, and returns how many of those there are.
+#[cfg(feature = "http")]
+pub fn descriptor_room(wanted: usize) -> usize {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let (current, wanted) = (current.unwrap_or(u64::MAX), wanted as u64);
+    let raised = wanted.min(maximum.unwrap_or(u64::MAX));
+    let granted = raised > current
+        && setrlimit(Resource::Nofile, Rlimit { current: Some(raised), maximum }).is_ok();
+    (if granted { raised } else { current.min(wanted) }) as usize
+}

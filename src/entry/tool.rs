@@ -64,14 +64,22 @@ impl Tool {
     #[doc(hidden)]
     #[track_caller]
     pub const fn declare(name: &'static str, start: Start) -> Tool {
+        Tool(Entry::new(List::Tools, name, start, describe)).name(name)
+    }
+
+    /// Lists it under another name. [`Call::name`] tells the function which was called.
+    ///
+    /// # Panics
+    ///
+    /// If the name is not 1 to 64 of `A-Z a-z 0-9 _ -`. In a constant, that fails the build.
+    #[track_caller]
+    pub const fn name(mut self, name: &'static str) -> Tool {
         if !lint::is_tool_name(name) {
-            fail(&[
-                "clients alter or drop the tool name `",
-                name,
-                "`; use 1 to 64 of A-Z a-z 0-9 _ -",
-            ]);
+            let remedy = "`; use 1 to 64 of A-Z a-z 0-9 _ -";
+            fail(&["clients alter or drop the tool name `", name, remedy]);
         }
-        Tool(Entry::new(List::Tools, name, start, describe))
+        (self.0.key, self.0.name) = (name, name);
+        self
     }
 
     #[doc(hidden)]

@@ -26,6 +26,15 @@ pub fn excerpt(text: &str) -> String {
     }
 }
 
+/// Bytes that came in place of a message, and where they go wrong if they were meant as JSON.
+pub fn stray(bytes: &[u8]) -> String {
+    let text = excerpt(String::from_utf8_lossy(bytes).trim());
+    match Json::parse(bytes) {
+        Err(error) if text.starts_with('{') => format!("{text} (not JSON: {error})"),
+        _ => text,
+    }
+}
+
 /// A member's value as it was spelt, or `missing`.
 pub fn shown(value: Option<Json<'_>>) -> String {
     value.map_or("missing".into(), |value| excerpt(value.raw()))

@@ -99,7 +99,10 @@ fn respond(plan: &Value, request: &Request, mut stream: &TcpStream) -> io::Resul
         return head(stream, &json!(400), kind);
     }
     if body.get("method").is_none() {
-        ASKER.lock().unwrap().take().expect("a question is open").send(body.clone()).unwrap();
+        protocol::journal(plan, "response");
+        if let Some(asker) = ASKER.lock().unwrap().take() {
+            asker.send(body.clone()).unwrap();
+        }
         return head(stream, &json!(202), kind);
     }
     let event = |text: &str| {

@@ -46,14 +46,19 @@ pub fn answered(call: &Value, response: &Value) -> Value {
     json!({"jsonrpc": "2.0", "id": call["id"], "result": text(&response["result"])})
 }
 
-/// Answers `request`, misbehaving where the plan's `on` names its method.
-pub fn answer(plan: &Value, request: &Value) -> Act {
-    let method = request["method"].as_str().unwrap_or_default();
+/// Notes what has arrived, if the plan names a file for it.
+pub fn journal(plan: &Value, method: &str) {
     if let Some(path) = plan["journal"].as_str() {
         let journal = std::fs::File::options().create(true).append(true).open(path);
         let line = format!("{method}\n");
         journal.unwrap().write_all(line.as_bytes()).unwrap();
     }
+}
+
+/// Answers `request`, misbehaving where the plan's `on` names its method.
+pub fn answer(plan: &Value, request: &Value) -> Act {
+    let method = request["method"].as_str().unwrap_or_default();
+    journal(plan, method);
     let quirk = plan["on"][method].as_str().unwrap_or_default();
     let mut request = request.clone();
     match quirk {
@@ -70,16 +75,23 @@ pub fn answer(plan: &Value, request: &Value) -> Act {
             let notice = json!({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"});
             return Act::Flood(format!("{notice}\n"));
         }
+        "endless-pings" => {
+            return Act::Flood(format!(
+                "{}\n",
+                json!({"jsonrpc": "2.0", "id": 1, "method": "ping"})
+            ));
+        }
         "id-as-text" => request["id"] = request["id"].to_string().into(),
         "once" if SERVED.swap(true, Ordering::Relaxed) => {
             return Act::Send(error(&request, -32600, "already initialized"));
         }
-        "" | "once" | "pretty" | "after-print" => {}
+        "" | "once" | "pretty" | "after-print" | "nan" => {}
         unknown => panic!("no such quirk: {unknown}"),
     }
     match (soundly(plan, &request), quirk) {
         (Act::Send(reply), "pretty") => Act::Raw(format!("{reply:#}")),
         (Act::Send(reply), "after-print") => Act::Raw(format!("working...{reply}")),
+        (Act::Send(reply), "nan") => Act::Raw(reply.to_string().replace(r#""string""#, "NaN")),
         (act, _) => act,
     }
 }

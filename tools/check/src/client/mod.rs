@@ -37,6 +37,7 @@ pub struct Client<'a> {
     /// What `initialize` settled, for every later HTTP request.
     session: Headers,
     last_id: u64,
+    served: usize,
 }
 
 impl<'a> Client<'a> {
@@ -50,6 +51,7 @@ impl<'a> Client<'a> {
             revision,
             session: vec![],
             last_id: 0,
+            served: 0,
         })
     }
 

@@ -11,7 +11,10 @@ use mcplet::wire::code;
 use super::{Client, Failure, own};
 use crate::link::{Event, Head, Loss, Ticket, Verb};
 use crate::rules;
-use crate::text::{excerpt, member, shown};
+use crate::text::{excerpt, member, shown, stray};
+
+/// The server's own requests that get an answer. Over HTTP each costs a thread and a connection.
+const MAX_SERVED: usize = 64;
 
 impl Client<'_> {
     pub(super) fn receive(
@@ -20,15 +23,15 @@ impl Client<'_> {
         patience: Duration,
         head: &mut Option<Head>,
     ) -> Result<JsonBuf, Failure> {
-        let mut deadline = Instant::now() + patience;
+        let (mut deadline, mut instead) = (Instant::now() + patience, Vec::new());
         loop {
             let (from, event) = self.link.next(deadline).ok_or(Loss::Silent(patience))?;
             let own_head = head.as_ref().filter(|_| from == ticket);
             match event {
                 Event::Head(new) if from == ticket => *head = Some(new),
                 Event::End(loss) if from == ticket => {
-                    let refused = own_head.filter(|head| !head.is_success());
-                    return Err(refused.map_or(loss.into(), |head| Failure::http(head, b"")));
+                    let odd = own_head.filter(|head| !head.is_success() || !instead.is_empty());
+                    return Err(odd.map_or(loss.into(), |head| Failure::http(head, &instead)));
                 }
                 Event::Payload(bytes) => match Json::parse(&bytes) {
                     Ok(message) if message.get("method").is_some() => {
@@ -39,14 +42,13 @@ impl Client<'_> {
                             return outcome;
                         }
                     }
-                    _ if self.is_http() => match own_head {
-                        Some(head) if !head.is_stream() => return Err(Failure::http(head, &bytes)),
-                        _ => {}
-                    },
-                    _ => {
-                        let line = excerpt(&String::from_utf8_lossy(&bytes));
-                        self.findings.add_once(&rules::STDOUT_NOISE, format!("stdout has: {line}"));
+                    _ if !self.is_http() => {
+                        let seen = format!("stdout has: {}", stray(&bytes));
+                        self.findings.add_once(&rules::STDOUT_NOISE, seen);
                     }
+                    // The reply may yet follow. If it does not, this is what came in its place.
+                    _ if from == ticket => instead = bytes,
+                    _ => {}
                 },
                 Event::Head(_) | Event::End(_) => {}
             }
@@ -57,9 +59,13 @@ impl Client<'_> {
     fn settle(&self, response: Json<'_>, head: Option<&Head>) -> Option<Result<JsonBuf, Failure>> {
         let error = response.get("error").filter(|error| !error.is_null());
         if let Some(head) = head.filter(|head| !head.is_success()) {
-            // The protocol's own refusals are 400 and 404. Others come from a guard or a proxy.
-            let error = error.filter(|error| error.get("code").is_some());
-            return Some(Err(match error.filter(|_| matches!(head.status, 400 | 404)) {
+            // The protocol's own refusals are these. Others come from a guard, a router or a proxy.
+            let is_own =
+                |error: &Json<'_>| match (head.status, error.get("code").and_then(Json::as_i64)) {
+                    (404, Some(code)) => code == i64::from(code::METHOD_NOT_FOUND),
+                    (status, code) => status == 400 && code.is_some(),
+                };
+            return Some(Err(match error.filter(is_own) {
                 Some(error) => Failure::Error(error.to_buf()),
                 None => Failure::http(head, response.raw().as_bytes()),
             }));
@@ -96,7 +102,10 @@ impl Client<'_> {
 
     /// Answers the server's own request. Returns the time that a person took over it.
     fn serve(&mut self, request: Json<'_>) -> Duration {
-        let Some(id) = request.get("id") else { return Duration::ZERO };
+        let Some(id) = request.get("id").filter(|_| self.served < MAX_SERVED) else {
+            return Duration::ZERO;
+        };
+        self.served += 1;
         let (mut out, mut thought) = (Writer::new(), Duration::ZERO);
         out.open_object().key("jsonrpc").string("2.0").key("id").json(id);
         match (&*member(request, "method"), self.answerer) {

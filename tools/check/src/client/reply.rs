@@ -5,7 +5,7 @@ use std::fmt;
 use mcplet::json::{Json, JsonBuf};
 
 use crate::link::{Head, Loss};
-use crate::text::{excerpt, member, shown};
+use crate::text::{excerpt, member, shown, stray};
 
 /// What came of a request, with the HTTP head if there was one.
 pub struct Reply {
@@ -42,7 +42,7 @@ impl Failure {
             (404 | 405, _) => " (is this the Streamable HTTP endpoint, often /mcp?)".into(),
             _ => String::new(),
         };
-        let body = excerpt(String::from_utf8_lossy(body).trim());
+        let body = stray(body);
         Failure::Other(format!("HTTP {}{hint} {body}", head.status).trim_end().into())
     }
 }

@@ -115,3 +115,13 @@ fn a_fault_in_many_tools_is_one_short_finding() {
     let [finding] = &report["findings"].as_array().unwrap()[..] else { panic!("{report}") };
     assert_eq!((finding["seen"].as_array().unwrap().len(), &finding["more"]), (12, &json!(true)));
 }
+
+#[test]
+fn a_flood_of_requests_gets_only_a_few_answers() {
+    let journal = scratch("pings");
+    let set = json!({"/eras": ["legacy"], "/journal": journal,
+        "/on/tools~1list": "endless-pings", "/http/type": "text/event-stream"});
+    Mock::new("http", &json!({"set": set})).run(&["--timeout", "3"]).ends(1, "no reply within");
+    let answers = fs::read_to_string(journal).unwrap().matches("response").count();
+    assert!((1..=64).contains(&answers), "{answers}");
+}

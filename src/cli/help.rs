@@ -16,7 +16,8 @@ const OPTIONS: &[&str] = &[
     #[cfg(feature = "oauth")]
     "  --oauth-issuer URL    take JWTs from this authorization server
   --oauth-resource URL  this server's public URL, which is their audience
-  --oauth-jwks FILE     the issuer's public keys\n",
+  --oauth-jwks FILE     the issuer's public keys, read again when they change
+  --oauth-implies A=B   whoever holds the scope A also holds B; repeatable\n",
     #[cfg(feature = "tasks")]
     "  --replica NAME        start task ids with NAME, for a proxy to route by\n",
     "  --log                 write a line for each request to stderr

@@ -6,6 +6,8 @@ use pico_args::Arguments;
 
 use super::{Stop, flag, number, secret, value, values};
 use crate::call::Settings;
+#[cfg(feature = "oauth")]
+use crate::http::oauth;
 use crate::http::{self, Endpoint, Guard, Token};
 use crate::server::{Runtime, Server};
 use crate::{Result, Verifier, join};
@@ -16,6 +18,8 @@ pub(super) struct Options {
     threads: usize,
     behind_proxy: bool,
     verifiers: Vec<Box<dyn Verifier>>,
+    #[cfg(feature = "oauth")]
+    oauth: Option<oauth::Config>,
 }
 
 /// Addresses are literals, since a resolver would add 28 KiB to a static binary.
@@ -24,13 +28,34 @@ fn address(text: &str) -> Option<SocketAddr> {
     port.map(|port| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse()).ok()
 }
 
+/// The three options of OAuth stand together or not at all.
+#[cfg(feature = "oauth")]
+fn read_oauth(args: &mut Arguments) -> Result<Option<oauth::Config>> {
+    let mut option = |name| value(args, name).map(|value| value.ok_or(name));
+    let given = (option("--oauth-issuer")?, option("--oauth-resource")?, option("--oauth-jwks")?);
+    let implies = values(args, "--oauth-implies")?;
+    match given {
+        (Ok(issuer), Ok(resource), Ok(jwks)) => {
+            oauth::Config::new(issuer, &resource, jwks, &implies).map(Some)
+        }
+        (Err(_), Err(_), Err(_)) if implies.is_empty() => Ok(None),
+        (Err(name), ..) | (_, Err(name), _) | (.., Err(name)) => {
+            Err(join(&["OAuth also needs ", name]).into())
+        }
+    }
+}
+
 /// The options, if `--http` is among them.
 pub(super) fn read(args: &mut Arguments) -> Result<Option<Options>> {
     let (hosts, origins) = (values(args, "--allow-host")?, values(args, "--allow-origin")?);
     let (threads, behind_proxy) = (value(args, "--threads")?, flag(args, "--behind-auth-proxy"));
     let mut verifiers: Vec<Box<dyn Verifier>> = Vec::new();
+    #[cfg(feature = "oauth")]
+    let oauth = read_oauth(args)?;
+    #[cfg(feature = "oauth")]
+    let hosts: Vec<_> = hosts.into_iter().chain(oauth.iter().map(|it| it.host().into())).collect();
     let Some(text) = value(args, "--http")? else {
-        let others = hosts.len() + origins.len() + verifiers.len() > 0 || threads.is_some();
+        let others = hosts.len() + origins.len() > 0 || threads.is_some();
         if others || behind_proxy {
             return Err("an option for HTTP was given without --http ADDR".into());
         }
@@ -50,7 +75,15 @@ pub(super) fn read(args: &mut Arguments) -> Result<Option<Options>> {
         verifiers.push(Box::new(Token::new(token)?));
     }
     let guard = Guard::new(address.ip(), hosts, origins)?;
-    Ok(Some(Options { address, guard, threads, behind_proxy, verifiers }))
+    Ok(Some(Options {
+        address,
+        guard,
+        threads,
+        behind_proxy,
+        verifiers,
+        #[cfg(feature = "oauth")]
+        oauth,
+    }))
 }
 
 pub(super) fn serve(
@@ -59,7 +92,11 @@ pub(super) fn serve(
     own_verifier: Option<Box<dyn Verifier>>,
     options: Options,
 ) -> Result<(), Stop> {
-    let Options { address, guard, threads, behind_proxy, mut verifiers } = options;
+    let Options { address, guard, threads, behind_proxy, mut verifiers, .. } = options;
+    #[cfg(feature = "oauth")]
+    if let Some(config) = options.oauth {
+        verifiers.push(Box::new(oauth::OAuth::start(server, config)?));
+    }
     verifiers.extend(own_verifier);
     if verifiers.len() > 1 {
         return Err("choose one of MCP_AUTH_TOKEN, OAuth and the program's own verifier".into());

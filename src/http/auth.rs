@@ -17,7 +17,8 @@ pub trait Verifier: Send + Sync + 'static {
     fn verify(&self, token: &str) -> Result<Arc<Principal>>;
 
     #[doc(hidden)]
-    fn metadata(&self) -> Option<&Metadata> {
+    #[cfg(feature = "oauth")]
+    fn metadata(&self) -> Option<&super::oauth::Metadata> {
         None
     }
 }
@@ -26,14 +27,6 @@ impl<F: Fn(&str) -> Result<Principal> + Send + Sync + 'static> Verifier for F {
     fn verify(&self, token: &str) -> Result<Arc<Principal>> {
         self(token).map(Arc::new)
     }
-}
-
-/// Protected resource metadata (RFC 9728), which tells a client where to get a token.
-pub struct Metadata {
-    /// Where clients fetch the document. It is safe between quotes in a header.
-    pub(super) url: String,
-    /// JSON.
-    pub(super) document: String,
 }
 
 /// The one token of `MCP_AUTH_TOKEN`.
@@ -52,15 +45,28 @@ impl Token {
 }
 
 impl Verifier for Token {
-    /// Takes the same time wherever a token of the right length differs.
     fn verify(&self, token: &str) -> Result<Arc<Principal>> {
-        let pairs = self.secret.bytes().zip(token.bytes());
-        let difference = pairs.fold(0, |difference, (a, b)| black_box(difference | (a ^ b)));
-        if difference == 0 && token.len() == self.secret.len() {
+        if is_same_secret(&self.secret, token) {
             return Ok(self.principal.clone());
         }
         Err("the bearer token is wrong".into())
     }
+}
+
+/// Takes the same time wherever a token of the right length differs. It goes a word at a time,
+/// since a JWT can be longer than the rest of its request.
+pub(super) fn is_same_secret(secret: &str, token: &str) -> bool {
+    let (own_words, own_rest) = secret.as_bytes().as_chunks();
+    let (words, rest) = token.as_bytes().as_chunks();
+    let mut difference = secret.len() as u64 ^ token.len() as u64;
+    // `black_box` keeps the compiler from stopping at the first difference.
+    for (&own, &word) in own_words.iter().zip(words) {
+        difference |= black_box(u64::from_ne_bytes(own) ^ u64::from_ne_bytes(word));
+    }
+    for (own, byte) in own_rest.iter().zip(rest) {
+        difference |= black_box(u64::from(own ^ byte));
+    }
+    difference == 0
 }
 
 /// The token in an Authorization header.
@@ -75,7 +81,10 @@ pub(super) fn bearer(authorization: &[u8]) -> Option<&str> {
 #[cold]
 pub(super) fn challenge(verifier: &dyn Verifier, error: &str, scopes: &[&str]) -> String {
     let scope = scopes.iter().fold(String::new(), |all, scope| join(&[&all, " ", scope]));
+    #[cfg(feature = "oauth")]
     let url = verifier.metadata().map_or("", |metadata| &metadata.url);
+    #[cfg(not(feature = "oauth"))]
+    let (url, _) = ("", verifier);
     let mut line = join(&["www-authenticate: Bearer realm=\"mcp\""]);
     for (name, value) in
         [("error", error), ("scope", scope.trim_ascii()), ("resource_metadata", url)]

@@ -17,7 +17,7 @@ pub(crate) struct Guard {
 }
 
 /// The name in `name` or `name:port`, without a closing dot, if the port is a number.
-fn host_name(authority: &[u8]) -> Option<&[u8]> {
+pub(super) fn host_name(authority: &[u8]) -> Option<&[u8]> {
     let digits = authority.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
     let name = authority[..authority.len() - digits].strip_suffix(b":").unwrap_or(authority);
     let sound = match name {
@@ -38,7 +38,7 @@ fn address(name: &[u8]) -> Option<IpAddr> {
     }
 }
 
-fn is_loopback(name: &[u8]) -> bool {
+pub(super) fn is_loopback(name: &[u8]) -> bool {
     is(name, "localhost") || address(name).is_some_and(|ip| ip.to_canonical().is_loopback())
 }
 

@@ -11,6 +11,8 @@ mod framing;
 mod guard;
 mod head;
 mod link;
+#[cfg(feature = "oauth")]
+pub(crate) mod oauth;
 mod rate;
 mod response;
 mod route;

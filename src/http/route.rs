@@ -16,7 +16,6 @@ use crate::limits::Limit;
 use crate::rpc::Fault;
 use crate::server::{Exchange, Handled, Peer, Status, Streams};
 
-const METADATA_PATH: &[u8] = b"/.well-known/oauth-protected-resource";
 const ALLOWED_HEADERS: &str = "authorization, content-type, last-event-id, mcp-method, mcp-name, \
                                mcp-protocol-version, mcp-session-id";
 
@@ -31,6 +30,7 @@ pub(super) struct Origin {
 pub(super) enum Route {
     Health,
     Preflight,
+    #[cfg(feature = "oauth")]
     Metadata(&'static str),
     Mcp(Option<Arc<Principal>>),
 }
@@ -57,15 +57,19 @@ impl Endpoint {
             form.headers.push_str("allow: POST\r\n");
             return Err(Fault::of(405, &["only POST takes a body"]));
         }
-        let metadata = self.verifier.as_ref().and_then(|verifier| verifier.metadata());
-        match metadata.filter(|_| head.path.starts_with(METADATA_PATH)) {
-            Some(metadata) if is_read => return Ok(Route::Metadata(&metadata.document)),
-            None if head.path != b"/mcp" => {
-                return Err(Fault::of(404, &["the MCP endpoint is /mcp"]));
+        if head.path != b"/mcp" {
+            #[cfg(feature = "oauth")]
+            if let Some(metadata) = self.verifier.as_ref().and_then(|it| it.metadata())
+                && metadata.is_at(head.path)
+                && (is_read || is_preflight)
+            {
+                let document = Route::Metadata(&metadata.document);
+                return Ok(if is_read { document } else { Route::Preflight });
             }
-            _ if is_preflight => return Ok(Route::Preflight),
-            Some(_) => return Err(Fault::of(404, &["the MCP endpoint is /mcp"])),
-            None => {}
+            return Err(Fault::of(404, &["the MCP endpoint is /mcp"]));
+        }
+        if is_preflight {
+            return Ok(Route::Preflight);
         }
         let principal = self.authenticate(head, form)?;
         if self.limit(Limit::RequestsPerMinute) > 0 {
@@ -154,6 +158,7 @@ impl Endpoint {
     #[inline(never)]
     fn respond_alone(&self, route: &Route, head: &Head<'_>, form: &mut Form, out: &mut Writer) {
         match route {
+            #[cfg(feature = "oauth")]
             Route::Metadata(document) => form.json(Status::OK, document.as_bytes(), out),
             Route::Health if self.runtime.context.is_stopping() => {
                 form.json(Status(503), br#"{"status":"stopping"}"#, out);

@@ -1,0 +1,143 @@
+//! Access tokens as signed JWTs (RFC 7515, 7519 and 9068). There is no I/O and no clock here.
+//!
+//! A token cannot bring its own key or choose its algorithm: `jwk`, `jku` and `x5u` are never read,
+//! and `alg` only narrows which of the issuer's keys are tried. Claims are read after the signature
+//! has been verified. No refusal repeats any part of the token.
+
+use std::sync::Arc;
+
+use super::keys::{Algorithm, Key};
+use super::url::Url;
+use crate::base64::URL_SAFE;
+use crate::call::Principal;
+use crate::json::{Json, Kind};
+
+/// How many seconds the issuer's clock may differ from ours.
+const LEEWAY: f64 = 30.0;
+const MALFORMED: &str = "the token is not a signed JWT";
+
+/// Why a token is refused.
+type Refusal = &'static str;
+
+/// What a token must say.
+pub(super) struct Policy {
+    pub issuer: String,
+    pub resource: Url,
+    /// Whoever holds the first scope of a pair holds the second.
+    pub implies: Vec<(String, String)>,
+}
+
+/// What a verified token gives, and between which times, in seconds since 1970.
+pub(super) struct Grant {
+    principal: Arc<Principal>,
+    from: f64,
+    until: f64,
+}
+
+impl Grant {
+    pub fn principal_at(&self, now: f64) -> Result<Arc<Principal>, Refusal> {
+        if now >= self.until + LEEWAY {
+            Err("the token has expired")
+        } else if now < self.from - LEEWAY {
+            Err("the token is not valid yet")
+        } else {
+            Ok(self.principal.clone())
+        }
+    }
+}
+
+/// The named members of an object. Readers disagree on which of two counts, so none may repeat.
+fn members<'a, const N: usize>(
+    bytes: &'a [u8],
+    names: [&str; N],
+) -> Result<[Option<Json<'a>>; N], Refusal> {
+    let object = Json::parse(bytes).ok().filter(|it| it.kind() == Kind::Object).ok_or(MALFORMED)?;
+    let mut found = [None; N];
+    for (key, value) in object.members() {
+        if let Some(index) = names.iter().position(|name| key == *name)
+            && found[index].replace(value).is_some()
+        {
+            return Err("the token repeats a claim or a header parameter");
+        }
+    }
+    Ok(found)
+}
+
+/// A claim that is one value or a list of them.
+fn one_or_many(claim: Option<Json<'_>>) -> impl Iterator<Item = Json<'_>> {
+    let one = claim.filter(|it| it.kind() != Kind::Array && !it.is_null());
+    claim.into_iter().flat_map(Json::items).chain(one)
+}
+
+/// Other types, such as `logout+jwt`, are signed with the same keys for other purposes.
+fn is_access_type(kind: Json<'_>) -> bool {
+    let kind = kind.as_str().map(|it| it.to_ascii_lowercase()).unwrap_or_default();
+    matches!(kind.strip_prefix("application/").unwrap_or(&kind), "jwt" | "at+jwt")
+}
+
+/// The payload of a token that one of `keys` has signed.
+fn open(token: &str, keys: &[Key]) -> Result<Vec<u8>, Refusal> {
+    let decode = |part: &str| URL_SAFE.decode(part.as_bytes()).ok_or(MALFORMED);
+    let (signed, signature) = token.rsplit_once('.').ok_or(MALFORMED)?;
+    let (header, payload) = signed.split_once('.').ok_or(MALFORMED)?;
+    let (header, payload, signature) = (decode(header)?, decode(payload)?, decode(signature)?);
+    let [algorithm, id, kind, critical] = members(&header, ["alg", "kid", "typ", "crit"])?;
+    let algorithm = algorithm.and_then(Algorithm::named);
+    let algorithm = algorithm.ok_or("the token's `alg` is not RS256, ES256 or EdDSA")?;
+    if critical.is_some() {
+        return Err("the token has a `crit` header, and this server knows no extension");
+    }
+    if !kind.is_none_or(is_access_type) {
+        return Err("the token's `typ` is not that of an access token");
+    }
+    let fits = |key: &&Key| {
+        key.algorithm == algorithm && id.zip(key.id.as_ref()).is_none_or(|(id, own)| id.is(own))
+    };
+    let mut fitting = keys.iter().filter(fits).peekable();
+    fitting.peek().ok_or("no key of the issuer has the token's `kid` and `alg`")?;
+    if fitting.any(|key| key.has_signed(signed.as_bytes(), &signature)) {
+        Ok(payload)
+    } else {
+        Err("the token's signature is wrong")
+    }
+}
+
+impl Policy {
+    pub fn verify(&self, token: &str, keys: &[Key]) -> Result<Grant, Refusal> {
+        self.grant(&open(token, keys)?)
+    }
+
+    fn grant(&self, claims: &[u8]) -> Result<Grant, Refusal> {
+        let [issuer, audience, subject, until, from, scope, scp, binding] =
+            members(claims, ["iss", "aud", "sub", "exp", "nbf", "scope", "scp", "cnf"])?;
+        if !issuer.is_some_and(|issuer| issuer.is(&self.issuer)) {
+            return Err("the token's `iss` is not this server's issuer");
+        }
+        if !one_or_many(audience).filter_map(Json::as_str).any(|it| self.resource.is(&it)) {
+            return Err("the token's `aud` does not name this server");
+        }
+        // Taking it as a bearer token would undo the binding (RFC 9449, section 7.2).
+        if binding.is_some() {
+            return Err("the token is bound to a key by `cnf`, which this server cannot check");
+        }
+        let until = until.and_then(Json::as_f64).ok_or("the token needs `exp`, a number")?;
+        let from =
+            from.map_or(Some(0.0), Json::as_f64).ok_or("the token's `nbf` is not a number")?;
+        // A lone surrogate is read as U+FFFD, which would make two subjects one caller.
+        let subject = subject.and_then(Json::as_str);
+        let subject = subject.filter(|name| !name.is_empty() && !name.contains('\u{fffd}'));
+        let subject = subject.ok_or("the token needs `sub`, a string that names the caller")?;
+
+        let lists: Option<Vec<_>> =
+            one_or_many(scope).chain(one_or_many(scp)).map(Json::as_str).collect();
+        let lists = lists.ok_or("the token's scopes are not strings")?;
+        let mut scopes: Vec<&str> = lists.iter().flat_map(|list| list.split(' ')).collect();
+        scopes.retain(|scope| !scope.is_empty());
+        while let Some((_, narrow)) = (self.implies.iter())
+            .find(|(broad, narrow)| scopes.contains(&&**broad) && !scopes.contains(&&**narrow))
+        {
+            scopes.push(narrow);
+        }
+        Ok(Grant { principal: Arc::new(Principal::new(subject, &scopes)), from, until })
+    }
+}

@@ -1,7 +1,7 @@
 """The official conformance suite against the `conformance` example, a case for each scenario.
 
-The suite's exit status covers only its scored scenarios and ignores warnings, so the saved checks
-are read as well.
+The suite's exit status covers only its scored scenarios and ignores warnings and skips, so the
+saved checks are read as well.
 """
 
 import json
@@ -16,8 +16,12 @@ from pathlib import Path
 from harness import FIXTURE, INSTALLED, PORT, URL, Case, Failure, expect, output, running
 
 SCORED = {"2026-07-28": 37, "2025-11-25": 30}
-# Tests stream resumption, which 2026-07-28 retired and mcplet does not implement.
-NOT_IMPLEMENTED = "server-sse-polling"
+NOT_COUNTED = [
+    # Stream resumption, which 2026-07-28 retired and mcplet does not implement.
+    "server-sse-polling",
+    # The suite skips this one for every server.
+    "tasks-status-notifications",
+]
 
 
 def scenarios(revision: str) -> tuple[list[str], list[str]]:
@@ -34,7 +38,7 @@ def has_no_fault(results: Path, scenario: str) -> str:
     faults = [
         f"{check['status']} {check['id']}: {check.get('errorMessage', check['description'])}"
         for check in checks
-        if check["status"] in ("FAILURE", "WARNING")
+        if check["status"] not in ("SUCCESS", "INFO")
     ]
     if faults or not checks:
         raise Failure("\n".join([*faults, f"see {saved[0]}"]))
@@ -55,7 +59,7 @@ def cases() -> Iterator[Case]:
         for scenario in scored:
             yield f"{revision} {scenario}", partial(has_no_fault, results, scenario)
         for scenario in unscored:
-            if scenario != NOT_IMPLEMENTED:
+            if scenario not in NOT_COUNTED:
                 yield f"{revision} unscored {scenario}", partial(has_no_fault, results, scenario)
         verdict = len(scored), suite.returncode
         yield (

@@ -137,9 +137,7 @@ impl Session {
         }
         if let Some(opened) = peer.opened {
             self.handshake = opened;
-            if runtime.notifies()
-                && let Ok(stream) = runtime.session_stream(&Peer::default())
-            {
+            if let Some(Ok(stream)) = runtime.session_stream(&Peer::default()) {
                 output.send(replies);
                 output.drive(runtime, stream);
             }

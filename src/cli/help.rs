@@ -33,7 +33,7 @@ Environment (or NAME_FILE, naming a file):
 
 pub(super) fn text(server: &Server, own_options: &str) -> String {
     let Server { name, version, limits, .. } = server;
-    let about = if server.about().is_empty() { "An MCP server." } else { server.about() };
+    let about = if server.description.is_empty() { "An MCP server." } else { server.description };
     let usage = " [OPTIONS]\nWith no options it speaks MCP on stdin and stdout.\n\nOptions:\n";
     let break_line = if own_options.is_empty() || own_options.ends_with("\n") { "" } else { "\n" };
     let mut text = join(&[name, " ", version, "\n", about, "\n\nUsage: ", name, usage]);

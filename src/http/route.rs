@@ -190,26 +190,22 @@ impl Endpoint {
         out: &mut Writer,
     ) -> Result<Option<Box<dyn Exchange>>, Fault> {
         let runtime = self.runtime;
-        match method {
-            "DELETE" if runtime.has_sessions(peer)? => {
-                runtime.end_session(peer)?;
-                form.empty(204, out);
-                Ok(None)
-            }
-            "GET"
-                if runtime.has_sessions(peer)?
-                    && runtime.notifies()
-                    && peer.streams != Streams::Refused =>
-            {
-                form.is_stream = true;
-                runtime.session_stream(peer).map(Some)
-            }
-            // Not 400: after that, Inspector shows no tools.
-            _ => {
-                form.headers.push_str("allow: POST\r\n");
-                Err(Fault::of(405, &["send MCP messages with POST"]))
-            }
+        let in_session = matches!(method, "GET" | "DELETE") && runtime.has_sessions(peer)?;
+        if in_session && method == "DELETE" {
+            runtime.end_session(peer)?;
+            form.empty(204, out);
+            return Ok(None);
         }
+        if in_session
+            && peer.streams != Streams::Refused
+            && let Some(stream) = runtime.session_stream(peer)
+        {
+            form.is_stream = true;
+            return stream.map(Some);
+        }
+        // Not 400: after that, Inspector shows no tools.
+        form.headers.push_str("allow: POST\r\n");
+        Err(Fault::of(405, &["send MCP messages with POST"]))
     }
 
     #[cold]

@@ -1,8 +1,11 @@
 //! The static registry: what an author declares about a server.
 
+use super::changes::{NOTIFIER, Notifier};
 use super::hub::Hub;
+use super::methods::{self, Methods};
+use super::sessions::{self, LogLevel};
 use crate::constant::{fail, hash, same};
-use crate::entry::{Cache, Entry, Icon, Prompt, Resource, Tool};
+use crate::entry::{Cache, Entry, Icon, List, Prompt, Resource, Tool};
 use crate::limits::{Limit, Limits};
 
 /// A server's name, and what it offers. Declare it as a `static` and call [`main`](Server::main).
@@ -26,7 +29,7 @@ pub struct Server {
     pub(crate) name: &'static str,
     pub(crate) version: &'static str,
     pub(super) title: &'static str,
-    pub(super) description: &'static str,
+    pub(crate) description: &'static str,
     pub(super) website: &'static str,
     pub(super) icons: &'static [Icon],
     pub(super) instructions: &'static str,
@@ -36,8 +39,10 @@ pub struct Server {
     pub(crate) limits: Limits,
     pub(super) list_cache: Option<Cache>,
     pub(super) list_changes: bool,
-    pub(super) resource_updates: bool,
-    pub(super) logging: bool,
+    pub(super) methods: Methods,
+    // These point at code that only some servers need, so that the others do not link it.
+    pub(super) notifier: Option<&'static Notifier>,
+    pub(super) log_level: Option<LogLevel>,
     pub(super) hub: Hub,
 }
 
@@ -78,8 +83,9 @@ impl Server {
             limits: Limits::DEFAULT,
             list_cache: None,
             list_changes: false,
-            resource_updates: false,
-            logging: false,
+            methods: Methods::CORE_ONLY,
+            notifier: None,
+            log_level: None,
             hub: Hub::new(),
         }
     }
@@ -99,6 +105,7 @@ impl Server {
         assert!(self.prompts.is_empty(), "give all the prompts in one call of `prompts`");
         check_unique!(prompts, "prompts are named");
         self.prompts = prompts;
+        (self.methods.prompts, self.methods.completion) = (methods::PROMPTS, methods::COMPLETION);
         self
     }
 
@@ -109,6 +116,8 @@ impl Server {
         assert!(self.resources.is_empty(), "give all the resources in one call of `resources`");
         check_unique!(resources, "resources are at");
         self.resources = resources;
+        self.methods.resources = methods::RESOURCES;
+        self.methods.completion = methods::COMPLETION;
         self
     }
 
@@ -158,21 +167,22 @@ impl Server {
 
     /// Advertises `listChanged`, so that [`switch`](Server::switch) notifies clients.
     pub const fn list_changes(mut self) -> Server {
-        self.list_changes = true;
+        (self.list_changes, self.notifier) = (true, Some(&NOTIFIER));
         self
     }
 
     /// Lets clients subscribe to resources, and hear of each
     /// [`resource_updated`](Server::resource_updated).
     pub const fn resource_updates(mut self) -> Server {
-        self.resource_updates = true;
+        (self.methods.subscriptions, self.notifier) = (methods::SUBSCRIPTIONS, Some(&NOTIFIER));
         self
     }
 
     /// Advertises logging, so that [`Call::log`](crate::Call::log) reaches clients.
     #[deprecated(note = "revision 2026-07-28 deprecates logging; write to stderr instead")]
     pub const fn logging(mut self) -> Server {
-        self.logging = true;
+        self.methods.logging = methods::LOGGING;
+        self.log_level = Some(sessions::log_level);
         self
     }
 
@@ -186,15 +196,23 @@ impl Server {
         self.hub.resource_updated(uri);
     }
 
-    pub(crate) fn about(&self) -> &'static str {
-        self.description
+    /// Whether the capability that a list belongs to is advertised. Tools always are: some clients
+    /// list them without looking.
+    pub(super) fn offers(&self, list: List) -> bool {
+        match list {
+            List::Tools => true,
+            List::Prompts => !self.methods.prompts.is_empty(),
+            List::Resources | List::Templates => !self.methods.resources.is_empty(),
+        }
     }
 
-    pub(crate) fn entries(&self) -> Vec<&'static Entry> {
-        let mut entries = Vec::new();
-        self.tools.iter().for_each(|tool| entries.push(&tool.0));
-        self.prompts.iter().for_each(|prompt| entries.push(&prompt.0));
-        self.resources.iter().for_each(|resource| entries.push(&resource.0));
-        entries
+    pub(super) fn offers_subscriptions(&self) -> bool {
+        !self.methods.subscriptions.is_empty()
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &'static Entry> {
+        let (tools, prompts) =
+            (self.tools.iter().map(|it| &it.0), self.prompts.iter().map(|it| &it.0));
+        tools.chain(prompts).chain(self.resources.iter().map(|it| &it.0))
     }
 }

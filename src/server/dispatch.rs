@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
+use super::methods::Era;
 use super::{Handled, Peer, Runtime, Status, batch, log};
-use crate::call::{Level, session};
-use crate::entry::List;
-use crate::json::{Json, Kind, Text, Writer, write_canonical};
+use crate::call::session;
+use crate::json::{Json, Kind, Text, Writer};
 use crate::limits::Limit;
 use crate::revision::Revision;
 use crate::rpc::{Fault, Field, Message, Parsed, Role, Spans, code};
@@ -21,34 +21,6 @@ pub(super) struct Request<'a, 'p> {
     /// When it arrived, if calls are logged. Whatever writes its line takes this.
     pub arrived: Option<Instant>,
 }
-
-/// Which revisions have a method.
-#[derive(PartialEq)]
-enum Era {
-    Both,
-    Stateless,
-    Handshake,
-}
-
-type Method = fn(&mut Request<'_, '_>, &mut Writer) -> Result<Handled, Fault>;
-
-static METHODS: [(&str, Era, Method); 15] = [
-    ("tools/call", Era::Both, |it, out| it.call_named(List::Tools, out)),
-    ("tools/list", Era::Both, |it, out| it.list(List::Tools, out)),
-    ("resources/read", Era::Both, |it, out| it.read_resource(out)),
-    ("prompts/get", Era::Both, |it, out| it.call_named(List::Prompts, out)),
-    ("prompts/list", Era::Both, |it, out| it.list(List::Prompts, out)),
-    ("resources/list", Era::Both, |it, out| it.list(List::Resources, out)),
-    ("resources/templates/list", Era::Both, |it, out| it.list(List::Templates, out)),
-    ("completion/complete", Era::Both, |it, out| it.complete(out)),
-    ("server/discover", Era::Stateless, |it, out| it.discover(out)),
-    ("subscriptions/listen", Era::Stateless, |it, _| it.listen()),
-    ("initialize", Era::Handshake, |it, out| it.initialize(out)),
-    ("ping", Era::Handshake, |it, out| it.acknowledge(out)),
-    ("logging/setLevel", Era::Handshake, |it, out| it.set_log_level(out)),
-    ("resources/subscribe", Era::Handshake, |it, out| it.subscribe(true, out)),
-    ("resources/unsubscribe", Era::Handshake, |it, out| it.subscribe(false, out)),
-];
 
 impl Runtime {
     /// Serves one message or batch, which the transport has kept within `message-bytes`.
@@ -131,15 +103,10 @@ impl Runtime {
     /// Takes a cancellation, or the answer to a question. Whatever else needs no reply is ignored.
     #[inline(never)]
     fn take_one_way(&self, peer: &Peer<'_>, message: Message<'_>, method: &str) {
-        let spelling = |id: Option<Json<'_>>| {
-            let mut out = Writer::new();
-            write_canonical(id?, &mut out);
-            Some(out.bytes)
-        };
         if method == "notifications/cancelled" {
-            let Some(target) = spelling(message.param("requestId").ok().flatten()) else { return };
+            let Ok(Some(target)) = message.param("requestId") else { return };
             self.in_flight.each(Some(&peer.scope()), &mut |call| {
-                if spelling(call.message().id()).is_some_and(|id| *id == *target) {
+                if call.message().id().is_some_and(|id| is_same_id(id, target)) {
                     call.0.mailbox.cancel();
                 }
             });
@@ -159,7 +126,7 @@ impl<'a> Request<'a, '_> {
     fn serve(&mut self, in_batch: bool, out: &mut Writer) -> Result<Handled, Fault> {
         self.require_object(Field::Params, "params")?;
         self.require_object(Field::Meta, "_meta")?;
-        let method = METHODS.iter().find(|(name, ..)| *name == self.method);
+        let method = self.runtime.server.methods.find(self.method);
         self.revision = self.choose_revision(method.map(|(_, era, _)| era))?;
         if in_batch && (self.revision.stateless || self.method == "initialize") {
             return Err(batch::misplaced("this request"));
@@ -215,11 +182,6 @@ impl<'a> Request<'a, '_> {
         value.and_then(Json::as_str).ok_or_else(missing)
     }
 
-    pub fn require_level(value: Option<Json<'_>>) -> Result<Level, Fault> {
-        let known = "debug, info, notice, warning, error, critical, alert or emergency";
-        value.and_then(Level::read).ok_or_else(|| Fault::params(&["a log level is ", known]))
-    }
-
     #[cold]
     pub fn no_such_method(&self) -> Fault {
         let (method, cut) = excerpt(self.method);
@@ -245,6 +207,14 @@ impl Runtime {
         }
         Ok(session::revision(peer.session).unwrap_or(Revision::LATEST_HANDSHAKE))
     }
+}
+
+/// `"7"` and `7` are two ids, but `"\u0037"` is the first and `7.0` the second.
+fn is_same_id(one: Json<'_>, other: Json<'_>) -> bool {
+    let integer = |id: Json<'_>| id.as_decimal()?.integer();
+    one.raw() == other.raw()
+        || one.as_str().is_some_and(|text| other.is(&text))
+        || integer(one).is_some_and(|number| integer(other) == Some(number))
 }
 
 #[cold]

@@ -5,14 +5,13 @@ use std::task::{Context, Poll};
 
 use super::dispatch::Request;
 use super::exchange::Ticket;
-use super::hub::{FAMILIES, Interests, Membership, write_notice, write_subscription_id};
+use super::hub::{write_notice, write_subscription_id};
 use super::{Exchange, Handled, Runtime, Status, Step};
 use crate::budget::Lease;
 use crate::call::{Reply, Streams};
-use crate::json::{Json, Kind, Writer};
+use crate::json::{Kind, Writer};
 use crate::limits::Limit;
 use crate::rpc::{Fault, Field, member};
-use crate::{join, lock};
 
 impl Request<'_, '_> {
     /// Acknowledges the part of the filter that this server honours, which may be none of it.
@@ -33,25 +32,9 @@ impl Request<'_, '_> {
             }
         }
 
-        let (mut interests, mut agreed) = (Interests::default(), Writer::new());
-        for (list, wanted) in FAMILIES.into_iter().zip(&mut interests.lists) {
-            let key = join(&[list.family(), "ListChanged"]);
-            let asked = member(filter, &key)?.and_then(Json::as_bool) == Some(true);
-            if asked && server.list_changes && runtime.offers(list) {
-                *wanted = Some(false);
-                agreed.key(&key).bool(true);
-            }
-        }
-        if let Some(uris) =
-            member(filter, "resourceSubscriptions")?.filter(|_| server.resource_updates)
-        {
-            for uri in uris.items().filter_map(Json::as_str) {
-                self.add_subscription(&mut interests, &uri)?;
-            }
-            agreed.key("resourceSubscriptions").open_array();
-            interests.uris.iter().for_each(|(uri, _)| _ = agreed.string(uri));
-            agreed.close_array();
-        }
+        let mut agreed = Writer::new();
+        let watch = server.notifier.map(|notifier| (notifier.watch)(self, filter, &mut agreed));
+        let changes = watch.transpose()?;
 
         let size = message.text.len();
         let place = runtime.listens.take(1, context.limit(Limit::Listeners));
@@ -60,34 +43,19 @@ impl Request<'_, '_> {
         let bytes = bytes.ok_or_else(|| runtime.busy(Limit::BufferedBytes))?;
         Ok(Handled::Later(Box::new(Listen {
             runtime,
-            ticket: self.ticket(self.new_call(None, None)?),
-            membership: server.hub.add(interests),
+            ticket: self.ticket(self.new_call(None, None)?, true),
+            changes,
             agreed: Some(agreed),
             _leases: (place, bytes),
         })))
-    }
-
-    /// Subscribes to a resource that the caller could read. Says whether there is one.
-    pub(super) fn add_subscription(
-        &mut self,
-        interests: &mut Interests,
-        uri: &str,
-    ) -> Result<bool, Fault> {
-        let context = &self.runtime.context;
-        let found = self.runtime.find_resource(uri, self.peer.caller());
-        let Some((entry, _)) = found else { return Ok(false) };
-        self.authorize(entry)?;
-        if interests.subscribe(uri, context.limit(Limit::SubscriptionBytes)) {
-            return Ok(true);
-        }
-        Err(Fault::params(&[&context.exceeded("too many subscriptions", Limit::SubscriptionBytes)]))
     }
 }
 
 struct Listen {
     runtime: &'static Runtime,
     ticket: Ticket,
-    membership: Membership,
+    /// What has changed, if this server ever says.
+    changes: Option<Box<dyn Exchange>>,
     /// The members of the filter to acknowledge, until that has been done.
     agreed: Option<Writer>,
     _leases: (Lease, Lease),
@@ -108,7 +76,9 @@ impl Exchange for Listen {
             write_notice("subscriptions/acknowledged", id, &filter, out);
             return Poll::Ready(Step::Notices);
         }
-        if lock(&self.membership.listener.0).collect(id, cx.waker(), out) {
+        if let Some(Poll::Ready(Step::Notices)) =
+            self.changes.as_mut().map(|it| it.poll_next(cx, out))
+        {
             return Poll::Ready(Step::Notices);
         }
         let Some(own_id) = id.filter(|_| self.runtime.context.is_stopping()) else {

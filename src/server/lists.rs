@@ -23,9 +23,6 @@ impl Request<'_, '_> {
     /// two pages neither repeats nor skips the others.
     pub(super) fn list(&self, list: List, out: &mut Writer) -> Result<Handled, Fault> {
         let runtime = self.runtime;
-        if !runtime.offers(list) {
-            return Err(self.no_such_method());
-        }
         let items = &runtime.catalog(list).items;
         let position = |cursor: Json<'_>| match &*cursor.as_str()? {
             "" => Some(0),

@@ -5,6 +5,7 @@
 
 mod batch;
 mod catalog;
+mod changes;
 mod declare;
 mod dispatch;
 mod exchange;
@@ -12,6 +13,7 @@ mod hub;
 mod listen;
 mod lists;
 mod log;
+mod methods;
 #[cfg(feature = "http")]
 mod mirror;
 mod opening;
@@ -56,24 +58,28 @@ impl Runtime {
     /// Checks what the build could not. The runtime lives as long as the process.
     pub fn start(server: &'static Server, settings: Settings) -> Result<&'static Runtime, String> {
         settings.limits.check()?;
-        let mut catalogs: [Catalog; 4] = Default::default();
-        let mut extensions: Vec<&Extension> = Vec::new();
-        for entry in server.entries() {
-            catalogs[entry.list as usize].add(entry)?;
-            let is_new = |new: &&Extension| extensions.iter().all(|known| known.id != new.id);
-            extensions.extend(entry.extension.filter(is_new));
-        }
-        catalogs.iter_mut().for_each(Catalog::index);
-        Ok(Box::leak(Box::new(Runtime {
+        // Leaked first, so that no code to take a runtime apart is linked.
+        let runtime = Box::leak(Box::new(Runtime {
             server,
-            context: Context::new(server.name, settings),
-            catalogs,
-            extensions,
-            signature: reply::signature(server, false),
+            catalogs: Default::default(),
+            extensions: Vec::new(),
+            signature: Writer::new(),
             in_flight: Default::default(),
             listens: Budget::default(),
             sessions: Default::default(),
-        })))
+            context: Context::new(server.name, settings),
+        }));
+        reply::write_signature(server, false, &mut runtime.signature);
+        for entry in server.entries() {
+            runtime.catalogs[entry.list as usize].add(entry)?;
+            if let Some(extension) = entry.extension
+                && runtime.extensions.iter().all(|known| known.id != extension.id)
+            {
+                runtime.extensions.push(extension);
+            }
+        }
+        runtime.catalogs.iter_mut().for_each(Catalog::index);
+        Ok(runtime)
     }
 
     fn catalog(&self, list: List) -> &Catalog {
@@ -89,7 +95,7 @@ impl Runtime {
     /// Begins to shut down: listens end, and open questions stop waiting for an answer.
     pub fn stop(&self) {
         self.context.stop();
-        self.server.hub.wake_all();
+        self.server.notifier.inspect(|notifier| (notifier.wake_all)(&self.server.hub));
         self.in_flight.each(None, &mut |call| call.0.mailbox.hang_up());
     }
 }

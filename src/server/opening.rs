@@ -1,7 +1,7 @@
 //! How a client first meets the server: `server/discover` or `initialize`.
 
 use super::dispatch::Request;
-use super::reply::{Envelope, signature, write_server_info};
+use super::reply::{Envelope, write_server_info, write_signature};
 use super::{Handled, Runtime, Status};
 use crate::call::{Capabilities, ClientInfo, ResultType, session};
 use crate::entry::List;
@@ -16,7 +16,8 @@ impl Request<'_, '_> {
         Envelope::open(self.message.id(), out);
         Revision::write_all(out.key("supportedVersions"));
         runtime.write_offer(revision, out);
-        let (signature, cache) = (&signature(runtime.server, true), Some(runtime.list_cache()));
+        let (signature, cache) = (&mut Writer::new(), Some(runtime.list_cache()));
+        write_signature(runtime.server, true, signature);
         Envelope { revision, signature, cache }.close(ResultType::Complete, None, out);
         Ok(Handled::Replied(Status::OK))
     }
@@ -43,39 +44,27 @@ impl Request<'_, '_> {
 }
 
 impl Runtime {
-    /// Whether the capability that a list belongs to is advertised. Tools always are: some clients
-    /// list them without looking.
-    pub(super) fn offers(&self, list: List) -> bool {
-        let has = |list| !self.catalog(list).items.is_empty();
-        match list {
-            List::Tools => true,
-            List::Prompts => has(List::Prompts),
-            List::Resources | List::Templates => has(List::Resources) || has(List::Templates),
-        }
-    }
-
-    pub(super) fn offers_completion(&self) -> bool {
-        self.offers(List::Prompts) || !self.catalog(List::Templates).items.is_empty()
-    }
-
     /// Writes `capabilities` and `instructions`.
     fn write_offer(&self, revision: &Revision, out: &mut Writer) {
         let server = self.server;
         out.key("capabilities").open_object();
         for list in [List::Tools, List::Prompts, List::Resources] {
-            if self.offers(list) {
+            if server.offers(list) {
                 out.key(list.family()).open_object();
                 if server.list_changes {
                     out.key("listChanged").bool(true);
                 }
-                if server.resource_updates && list == List::Resources {
+                if server.offers_subscriptions() && list == List::Resources {
                     out.key("subscribe").bool(true);
                 }
                 out.close_object();
             }
         }
-        out.raw_member("completions", if self.offers_completion() { "{}" } else { "" });
-        out.raw_member("logging", if server.logging { "{}" } else { "" });
+        for (key, methods) in
+            [("completions", server.methods.completion), ("logging", server.methods.logging)]
+        {
+            out.raw_member(key, if methods.is_empty() { "" } else { "{}" });
+        }
         if revision.stateless && !self.extensions.is_empty() {
             out.key("extensions").open_object();
             self.extensions.iter().for_each(|extension| _ = out.raw_member(extension.id, "{}"));

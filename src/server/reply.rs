@@ -33,11 +33,9 @@ pub(super) fn write_server_info(server: &Server, whole: bool, out: &mut Writer) 
     out.close_object();
 }
 
-/// The `serverInfo` member of a result's `_meta`.
-pub(super) fn signature(server: &Server, whole: bool) -> Writer {
-    let mut out = Writer::new();
+/// Writes the `serverInfo` member of a result's `_meta`.
+pub(super) fn write_signature(server: &Server, whole: bool, out: &mut Writer) {
     write_server_info(server, whole, out.key("io.modelcontextprotocol/serverInfo"));
-    out
 }
 
 /// A result being written. Its own members go between `open` and `close`.

@@ -59,9 +59,6 @@ impl Request<'_, '_> {
     }
 
     pub(super) fn complete(&mut self, out: &mut Writer) -> Result<Handled, Fault> {
-        if !self.runtime.offers_completion() {
-            return Err(self.no_such_method());
-        }
         let (runtime, message) = (self.runtime, self.message);
         let reference = message.param("ref")?;
         let (list, key) = match &*Request::require_text(member(reference, "type")?, "ref.type")? {
@@ -109,7 +106,6 @@ impl Request<'_, '_> {
     fn unknown(&self, list: List, key: &str) -> Fault {
         let (start, cut) = excerpt(key);
         match list {
-            _ if !self.runtime.offers(list) => self.no_such_method(),
             List::Tools => Fault::params(&["there is no tool named `", start, cut, "`"]),
             List::Prompts => Fault::params(&["there is no prompt named `", start, cut, "`"]),
             _ => no_resource(self.revision.stateless, key, "no such resource"),
@@ -151,7 +147,7 @@ impl Request<'_, '_> {
         let Request { runtime, revision, message, .. } = *self;
         let terms = Terms {
             revision,
-            log_level: if runtime.server.logging { self.log_level()? } else { None },
+            log_level: runtime.server.log_level.map_or(Ok(None), |of| of(self))?,
             streams: self.peer.streams,
             repeatable: entry.is_some_and(Entry::is_repeatable),
             detached: false,
@@ -200,7 +196,8 @@ impl Request<'_, '_> {
         let leases = (context.calls.charge(1), context.bytes.charge(self.message.text.len()));
         let _ = call.0.leases.set(leases);
         let work = if blocking { Work::on(&context.blocking, job) } else { Work::Here(job) };
-        let ticket = self.ticket(call);
+        // A stateless HTTP call ends with its connection, so no later message needs to find it.
+        let ticket = self.ticket(call, !(self.revision.stateless && self.peer.is_http()));
         Ok(Handled::Later(Box::new(Running { runtime, ticket, work, outcome, ending })))
     }
 
@@ -216,9 +213,8 @@ impl Request<'_, '_> {
         (counts && !fits()).then_some(Limit::BufferedBytes)
     }
 
-    /// Makes a call reachable by later messages. A stateless HTTP call ends with its connection.
-    pub(super) fn ticket(&self, call: Call) -> Ticket {
-        let reachable = !(self.revision.stateless && self.peer.is_http());
+    /// If `reachable`, later messages and shutdown can find the call.
+    pub(super) fn ticket(&self, call: Call, reachable: bool) -> Ticket {
         let ticket = self.runtime.in_flight.enter(reachable.then(|| self.peer.scope()), call);
         if self.runtime.context.is_stopping() {
             ticket.call.0.mailbox.hang_up();

@@ -5,14 +5,13 @@
 //! oldest without an open stream is forgotten first.
 
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll};
 
 use super::dispatch::Request;
 use super::hub::{FAMILIES, Interests, Listener, Membership};
 use super::run::no_resource;
-use super::{Exchange, Handled, Peer, Runtime, Step};
+use super::{Handled, Peer, Runtime};
 use crate::call::Level;
-use crate::json::Writer;
+use crate::json::{Json, Writer};
 use crate::limits::Limit;
 use crate::lock;
 use crate::rpc::{Fault, Field};
@@ -28,7 +27,11 @@ struct Memory {
 
 impl Runtime {
     /// Changes what is remembered of the peer's session, and returns its listener.
-    fn remember(&self, peer: &Peer<'_>, level: Option<Level>) -> Result<Arc<Listener>, Fault> {
+    pub(super) fn remember(
+        &self,
+        peer: &Peer<'_>,
+        level: Option<Level>,
+    ) -> Result<Arc<Listener>, Fault> {
         if peer.is_http() && peer.session.is_empty() {
             return Err(Fault::of(400, &["this needs the Mcp-Session-Id that `initialize` gave"]));
         }
@@ -44,7 +47,7 @@ impl Runtime {
                     memories.remove(oldest.ok_or_else(|| self.busy(Limit::Listeners))?);
                 }
                 let wanted =
-                    |list| (self.server.list_changes && self.offers(list)).then_some(false);
+                    |list| (self.server.list_changes && self.server.offers(list)).then_some(false);
                 let interests = Interests { lists: FAMILIES.map(wanted), ..Interests::default() };
                 Memory { scope, level: Level::Info, membership: self.server.hub.add(interests) }
             }
@@ -53,17 +56,6 @@ impl Runtime {
         let listener = memory.membership.listener.clone();
         memories.push(memory);
         Ok(listener)
-    }
-
-    /// Whether this server ever has anything to tell a session outside a call.
-    pub fn notifies(&self) -> bool {
-        self.server.list_changes || self.server.resource_updates
-    }
-
-    /// The stream of a session's notifications. It replaces any earlier one.
-    pub fn session_stream(&'static self, peer: &Peer<'_>) -> Result<Box<dyn Exchange>, Fault> {
-        let listener = self.remember(peer, None)?;
-        Ok(Box::new(Stream { runtime: self, number: listener.take_over(), listener }))
     }
 
     /// Drops what is remembered of the peer's session, and cancels its calls.
@@ -75,32 +67,33 @@ impl Runtime {
     }
 }
 
-impl Request<'_, '_> {
-    /// The least severe level that the client wants for this request.
-    pub(super) fn log_level(&self) -> Result<Option<Level>, Fault> {
-        if self.revision.stateless {
-            let level = self.message.get(Field::LogLevel);
-            return level.map(|_| Request::require_level(level)).transpose();
-        }
-        let (scope, memories) = (self.peer.scope(), lock(&self.runtime.sessions.0));
-        let memory = memories.iter().rfind(|memory| memory.scope == scope);
-        Ok(Some(memory.map_or(Level::Info, |memory| memory.level)))
-    }
+pub(super) type LogLevel = fn(&Request<'_, '_>) -> Result<Option<Level>, Fault>;
 
+/// The least severe level that the client wants for this request.
+pub(super) fn log_level(request: &Request<'_, '_>) -> Result<Option<Level>, Fault> {
+    if request.revision.stateless {
+        let level = request.message.get(Field::LogLevel);
+        return level.map(|_| read_level(level)).transpose();
+    }
+    let (scope, memories) = (request.peer.scope(), lock(&request.runtime.sessions.0));
+    let memory = memories.iter().rfind(|memory| memory.scope == scope);
+    Ok(Some(memory.map_or(Level::Info, |memory| memory.level)))
+}
+
+fn read_level(value: Option<Json<'_>>) -> Result<Level, Fault> {
+    let known = "debug, info, notice, warning, error, critical, alert or emergency";
+    value.and_then(Level::read).ok_or_else(|| Fault::params(&["a log level is ", known]))
+}
+
+impl Request<'_, '_> {
     pub(super) fn set_log_level(&self, out: &mut Writer) -> Result<Handled, Fault> {
-        if !self.runtime.server.logging {
-            return Err(self.no_such_method());
-        }
-        let level = Request::require_level(self.message.param("level")?)?;
+        let level = read_level(self.message.param("level")?)?;
         self.runtime.remember(self.peer, Some(level))?;
         self.acknowledge(out)
     }
 
     /// `resources/subscribe` if `on`, else `resources/unsubscribe`.
     pub(super) fn subscribe(&mut self, on: bool, out: &mut Writer) -> Result<Handled, Fault> {
-        if !self.runtime.server.resource_updates {
-            return Err(self.no_such_method());
-        }
         let uri = Request::require_text(self.message.get(Field::Uri), "uri")?;
         let listener = self.runtime.remember(self.peer, None)?;
         if !on {
@@ -109,26 +102,5 @@ impl Request<'_, '_> {
             return Err(no_resource(false, &uri, "no such resource"));
         }
         self.acknowledge(out)
-    }
-}
-
-struct Stream {
-    runtime: &'static Runtime,
-    listener: Arc<Listener>,
-    number: u32,
-}
-
-impl Exchange for Stream {
-    fn poll_next(&mut self, cx: &mut Context<'_>, out: &mut Writer) -> Poll<Step> {
-        let mut interests = lock(&self.listener.0);
-        if interests.stream != self.number {
-            Poll::Ready(Step::End)
-        } else if interests.collect(None, cx.waker(), out) {
-            Poll::Ready(Step::Notices)
-        } else if self.runtime.context.is_stopping() {
-            Poll::Ready(Step::End)
-        } else {
-            Poll::Pending
-        }
     }
 }

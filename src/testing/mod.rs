@@ -236,7 +236,7 @@ impl Client {
         let handled = runtime.handle(&mut peer, message, &mut self.reply);
         if let Some(session) = peer.opened {
             self.session = session;
-            self.listens.extend(runtime.session_stream(&Peer::default()).ok());
+            self.listens.extend(runtime.session_stream(&Peer::default()).and_then(Result::ok));
         }
         if let Handled::Later(exchange) = handled { Some(exchange) } else { None }
     }

@@ -29,8 +29,8 @@ const USAGE: &str = "\
 usage: benches/run [OPTION...] [ROW...]
 
   ROW            a row, a group (headline, wide), or the start of rows' names and `*`
-  --servers A,B  only these: mcplet, floor, anonymous, rmcp, rmcp-small, mcport,
-                 mcport-small, typescript, python
+  --servers A,B  only these: mcplet, floor, floor-glibc, anonymous, rmcp, rmcp-small,
+                 mcport, mcport-small, typescript, python
   --rounds N     rounds for each server (7)
   --millis N     length of a round (200)
   --list         name the rows

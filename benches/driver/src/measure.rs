@@ -80,7 +80,11 @@ impl Measure {
                 let poll = target.finish_task()?;
                 target.keep_busy(64, &poll)
             }
-            Self::Listeners(count) => Target::start(entrant)?.announce(count),
+            // A fresh server each round, so that only one server's streams hold descriptors.
+            Self::Listeners(count) => Ok(Box::new(move |time| {
+                let mut sampler = Target::start(entrant.clone())?.announce(count)?;
+                sampler(Duration::ZERO).and_then(|_warm_up| sampler(time))
+            })),
             Self::InProcess => Ok(Box::new(move |time| in_process(&entrant, time))),
             Self::Start => Ok(Box::new(move |time| {
                 let (budget, mut times) = (Budget::new(time, 200), Vec::new());

@@ -35,7 +35,7 @@ pub struct Outcome {
 
 /// Whether a column is a baseline rather than a rival.
 pub fn is_floor(name: &str) -> bool {
-    matches!(name, "floor" | "anonymous")
+    name.starts_with("floor") || name == "anonymous"
 }
 
 impl Outcome {
@@ -60,9 +60,9 @@ impl Outcome {
         Some(self.best(|name| name != "mcplet" && !is_floor(name))? / self.ours()?)
     }
 
-    /// How many times the floor's figure mcplet's is.
+    /// How many times the floor's time mcplet's is. The floor keeps nothing, so memory has none.
     pub fn over_floor(&self) -> Option<f64> {
-        Some(self.ours()? / self.best(is_floor)?)
+        Some(self.ours()? / self.best(is_floor)?).filter(|_| self.unit != "KiB")
     }
 
     /// Each target in words, and whether it is met; `None` if a server that it needs did not run.

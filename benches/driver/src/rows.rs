@@ -27,8 +27,16 @@ fn peer(name: &'static str) -> Entrant {
 fn headline() -> Result<Vec<Row>> {
     const HTTP: &[&str] = &["floor", "rmcp", "typescript", "python"];
     const STDIO: &[&str] = &["floor", "mcport", "rmcp", "typescript", "python"];
-    const ALL: &[&str] =
-        &["floor", "mcport", "mcport-small", "rmcp", "rmcp-small", "typescript", "python"];
+    const ALL: &[&str] = &[
+        "floor",
+        "floor-glibc",
+        "mcport",
+        "mcport-small",
+        "rmcp",
+        "rmcp-small",
+        "typescript",
+        "python",
+    ];
     const IDLE: &[&str] = &["floor", "rmcp", "rmcp-small", "typescript", "python"];
     let row =
         |id: &str, title: &str, measure, ours, others: &[&'static str], targets: &[Target]| Row {
@@ -99,6 +107,8 @@ impl Row {
 
 /// Workloads with no size to them.
 fn fixed() -> Vec<Row> {
+    // Each answered question is remembered for ten minutes, and no user answers this fast.
+    const SPENT_STATES: &str = "spent-states=100000000";
     let row = |id, title, measure| twins(id, title, measure, &[]);
     let handshake = || hi().with(|request| request.handshake_era = true);
     #[rustfmt::skip]
@@ -111,8 +121,8 @@ fn fixed() -> Vec<Row> {
         row("blocking", "Blocking tool", Http(64, echo("blocking", "hi"))),
         row("blocking-stdio", "Blocking tool, stdio", Stdio(64, echo("blocking", "hi"))),
         row("blocking-stdio-1", "Blocking tool, stdio, one at a time", Stdio(1, echo("blocking", "hi"))),
-        row("question", "Two-round question", Http(64, question())),
-        row("question-stdio", "Two-round question, stdio", Stdio(32, question())),
+        row("question", "Two-round question", Http(64, question())).limit(SPENT_STATES),
+        row("question-stdio", "Two-round question, stdio", Stdio(32, question())).limit(SPENT_STATES),
         row("tool-error", "Tool error", Http(64, tool_error())),
         row("protocol-error", "Protocol error", Http(64, protocol_error())),
         row("resource", "Resource read", Http(64, resource())),
@@ -149,10 +159,11 @@ fn scaled() -> Vec<Row> {
         twins(id, title, Http(16, progress(count)), &[])
     });
     add("listeners", "A change told to # listeners", &[1000, 10_000], &|id, title, count| {
-        twins(id, title, Listeners(count), &[]).limit("connections=16384")
+        twins(id, title, Listeners(count), &[]).limit("connections=16384").limit("listeners=16384")
     });
     add("escapes", "Text with escapes, # KiB", &[1000, 10_000], &|id, title, kib| {
-        twins(id, title, Http(1, echo("echo", &text(CODE, kib))), &[]).limit("message=16777216")
+        twins(id, title, Http(1, echo("echo", &text(CODE, kib))), &[])
+            .limit("message-bytes=16777216")
     });
     add("non-ascii", "Non-ASCII text, # KiB", &[100, 1000], &|id, title, kib| {
         twins(id, title, Http(2, echo("echo", &text(NON_ASCII, kib))), &[])

@@ -79,7 +79,7 @@ impl Entrant {
     }
 
     pub fn echoes_id(&self) -> bool {
-        self.build != "floor"
+        !self.build.starts_with("floor")
     }
 
     fn spawn(&self, prepare: impl FnOnce(&mut Command) -> &mut Command) -> Result<Server> {

@@ -26,7 +26,8 @@ async def serve_http(address: str) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     app = server.streamable_http_app(json_response=True, stateless_http=True)
     config = uvicorn.Config(app, log_level="error", timeout_keep_alive=120)
-    print(f"listening on http://{host}:{listener.getsockname()[1]}/mcp", file=sys.stderr)
+    url = f"http://{host}:{listener.getsockname()[1]}/mcp"
+    print("listening on", url, file=sys.stderr)
     await uvicorn.Server(config).serve([listener])
 
 

@@ -1,5 +1,4 @@
 #![doc = include_str!("../docs/writing-a-server.md")]
-#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod ask;
 mod base64;
@@ -85,3 +84,11 @@ fn random<const N: usize>() -> [u8; N] {
     assert!(SystemRandom::new().fill(&mut bytes).is_ok(), "the system gave no random bytes");
     bytes
 }
+
+/// Compiles and runs the examples in the README and the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/asking.md")]
+#[doc = include_str!("../docs/porting.md")]
+#[cfg_attr(feature = "tasks", doc = include_str!("../docs/tasks.md"))]
+struct Manual;

@@ -1,4 +1,5 @@
 // The TypeScript SDK 1.x or client 2.x, as the first argument says. See ../sdks.py.
+// For 2.x the era may also be the date of a handshake revision.
 // CommonJS, because only `require` finds packages through NODE_PATH.
 
 const [major, era, target, calls] = process.argv.slice(2);
@@ -29,6 +30,7 @@ async function main(sdk) {
     {
       capabilities: { elicitation: {} },
       versionNegotiation: { mode: era === "modern" ? "auto" : "legacy" },
+      supportedProtocolVersions: /^\d/.test(era) ? [era] : undefined,
     },
   );
   client.onerror = (error) => {
@@ -56,7 +58,9 @@ async function main(sdk) {
       questions += 1;
       return answer;
     });
-    const result = await sdk.call(client, params, { onprogress: () => (progress = true) });
+    const result = await sdk
+      .call(client, params, { onprogress: () => (progress = true) })
+      .catch((error) => ({ isError: true, content: [{ text: `${error.code} ${error.message}` }] }));
     const text = result.content.map((block) => block.text).join("");
     seen.push({ questions, progress, text, error: result.isError ?? false });
   }

@@ -1,0 +1,29 @@
+//! Account names from /etc/passwd. NSS is left alone: a static binary cannot load it, and on a sick
+//! host it may hang.
+
+use crate::text;
+
+/// The local accounts, as read at one moment.
+pub struct Accounts(String);
+
+impl Accounts {
+    pub fn read() -> Self {
+        Self(text::read("/etc/passwd"))
+    }
+
+    /// The account's name, or its number if it has none here.
+    pub fn name(&self, uid: u32) -> String {
+        let uid = uid.to_string();
+        let named = self.0.lines().find_map(|line| {
+            let mut fields = line.split(':');
+            let name = fields.next()?;
+            (fields.nth(1)? == uid).then_some(name)
+        });
+        named.map_or(uid, String::from)
+    }
+}
+
+/// The account that this server runs as.
+pub fn own_uid() -> u32 {
+    rustix::process::geteuid().as_raw()
+}

@@ -1,0 +1,185 @@
+//! The mount table, and how full a file system is.
+
+use crate::{deadline, text};
+use rustix::fs::StatVfsMountFlags;
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Kinds that store nothing. Asking some of them (autofs) has side effects.
+const VIRTUAL: &str = "autofs binfmt_misc bpf cgroup cgroup2 configfs debugfs devpts devtmpfs \
+    efivarfs fuse.lxcfs fusectl hugetlbfs mqueue nfsd nsfs proc pstore ramfs rpc_pipefs \
+    securityfs selinuxfs sysfs tracefs";
+
+/// Read-only images, such as OpenWrt's /rom and snaps, which are full by construction.
+const IMAGES: &str = "cramfs erofs iso9660 romfs squashfs";
+
+/// A line of /proc/self/mountinfo.
+#[derive(Debug, PartialEq)]
+pub struct Mount {
+    /// `major:minor`, shared by every mount of one file system.
+    pub device: String,
+    /// The directory of the file system that appears at `point`.
+    pub root: PathBuf,
+    pub point: PathBuf,
+    pub kind: String,
+    pub source: String,
+    /// The file system's own options, not those of this mount.
+    pub options: String,
+}
+
+impl Mount {
+    fn parse(line: &[u8]) -> Option<Self> {
+        let mut fields = line.split(|&byte| byte == b' ');
+        let device = text::lossy(fields.nth(2)?);
+        let (root, point) = (unescape(fields.next()?), unescape(fields.next()?));
+        fields.find(|field| *field == b"-")?;
+        Some(Self {
+            device,
+            root,
+            point,
+            kind: text::lossy(fields.next()?),
+            source: text::lossy_path(&unescape(fields.next()?)),
+            options: text::lossy(fields.next()?),
+        })
+    }
+
+    fn is_one_of(&self, kinds: &str) -> bool {
+        kinds.split(' ').any(|kind| kind == self.kind)
+    }
+
+    pub fn is_image(&self) -> bool {
+        self.is_one_of(IMAGES)
+    }
+
+    pub fn has_option(&self, prefix: &str) -> bool {
+        let mut options = self.options.split(',');
+        options.any(|option| option.starts_with(prefix))
+    }
+}
+
+/// The kernel writes a space, tab, newline or backslash in a path as three octal digits.
+fn unescape(mut field: &[u8]) -> PathBuf {
+    let mut path = Vec::new();
+    while let [first, rest @ ..] = field {
+        let (byte, rest) = match (first, rest) {
+            (b'\\', [high @ b'0'..=b'3', middle, low, rest @ ..]) => {
+                ((high & 3) << 6 | (middle & 7) << 3 | low & 7, rest)
+            }
+            _ => (*first, rest),
+        };
+        path.push(byte);
+        field = rest;
+    }
+    OsString::from_vec(path).into()
+}
+
+fn parse(table: &[u8]) -> Vec<Mount> {
+    let lines = table.split(|&byte| byte == b'\n');
+    lines.filter_map(Mount::parse).collect()
+}
+
+/// Every mount that this process can see.
+pub fn all() -> io::Result<Vec<Mount>> {
+    Ok(parse(&std::fs::read("/proc/self/mountinfo")?))
+}
+
+/// The mount that holds `path`, which has no symbolic links in it.
+pub fn holding<'a>(mounts: &'a [Mount], path: &Path) -> Option<&'a Mount> {
+    let above = mounts.iter().filter(|mount| path.starts_with(&mount.point));
+    above.max_by_key(|mount| mount.point.as_os_str().len())
+}
+
+/// One mount for each file system that can fill up.
+pub fn real(mounts: &[Mount]) -> Vec<&Mount> {
+    let mut real: Vec<&Mount> = Vec::new();
+    for mount in mounts {
+        let covered = !holding(mounts, &mount.point).is_some_and(|top| std::ptr::eq(top, mount));
+        let of_kernel = mount.point.starts_with("/sys") || mount.point.starts_with("/proc");
+        if covered || of_kernel || mount.is_one_of(VIRTUAL) || mount.is_image() {
+            continue;
+        }
+        match real.iter_mut().find(|known| known.device == mount.device) {
+            Some(known) if mount.point.as_os_str().len() < known.point.as_os_str().len() => {
+                *known = mount;
+            }
+            Some(_) => {}
+            None => real.push(mount),
+        }
+    }
+    real
+}
+
+/// A file system's figures, as `df` counts them.
+pub struct Space {
+    /// The path that was asked about, made absolute and free of symbolic links.
+    pub path: PathBuf,
+    pub total: u64,
+    pub used: u64,
+    /// What an unprivileged account may still write.
+    pub free: u64,
+    pub inodes: u64,
+    pub inodes_free: u64,
+    pub read_only: bool,
+}
+
+/// Asks the file system that holds `path`, waiting at most `limit`.
+pub fn space(path: &Path, limit: Duration) -> io::Result<Space> {
+    let owned = path.to_owned();
+    deadline::within(&text::lossy_path(path), limit, move || {
+        let path = owned.canonicalize()?;
+        let stat = rustix::fs::statvfs(&path)?;
+        let bytes = |blocks: u64| blocks.saturating_mul(stat.f_frsize).min(text::MAX_EXACT);
+        Ok(Space {
+            path,
+            total: bytes(stat.f_blocks),
+            used: bytes(stat.f_blocks.saturating_sub(stat.f_bfree)),
+            free: bytes(stat.f_bavail),
+            inodes: stat.f_files.min(text::MAX_EXACT),
+            inodes_free: stat.f_ffree.min(text::MAX_EXACT),
+            read_only: stat.f_flag.contains(StatVfsMountFlags::RDONLY),
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ROUTER: &str = r"15 1 31:3 / /rom ro,relatime - squashfs /dev/root ro
+16 20 0:4 / /proc rw - proc proc rw,hidepid=2
+17 20 8:1 /data /srv/bound rw shared:1 master:2 - ext4 /dev/sda1 rw
+18 20 8:1 / /mnt/a\040b rw - ext4 /dev/sda1 rw
+19 20 0:30 / /tmp rw - tmpfs covered rw
+20 1 0:17 / / rw - overlay overlayfs:/overlay rw
+21 19 0:31 / /tmp rw - tmpfs tmpfs rw
+";
+
+    #[test]
+    fn each_file_system_that_can_fill_is_listed_once() {
+        let mounts = parse(ROUTER.as_bytes());
+        let listed: Vec<_> = real(&mounts)
+            .iter()
+            .map(|mount| (mount.point.to_str().unwrap(), mount.source.as_str()))
+            .collect();
+        let expected = [("/mnt/a b", "/dev/sda1"), ("/", "overlayfs:/overlay"), ("/tmp", "tmpfs")];
+        assert_eq!(listed, expected);
+    }
+
+    #[test]
+    fn a_path_belongs_to_the_nearest_mount_above_it() {
+        let mounts = parse(ROUTER.as_bytes());
+        let kind = |path: &str| &holding(&mounts, Path::new(path)).unwrap().kind;
+        assert_eq!(kind("/rom/bin"), "squashfs");
+        assert_eq!(kind("/romance"), "overlay");
+    }
+
+    #[test]
+    fn a_damaged_table_loses_only_the_damaged_lines() {
+        for table in text::mutations(ROUTER) {
+            assert!(!parse(table.as_bytes()).is_empty(), "{table}");
+        }
+    }
+}

@@ -1,0 +1,274 @@
+//! Adding up a directory tree as `du -x` does: metadata only, one file system, no symbolic links
+//! followed, each hard-linked file once. Memory does not grow with the number of files.
+
+use super::mounts::Mount;
+use crate::text;
+use crate::top::Top;
+use rustix::fd::OwnedFd;
+use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RawDir, Stat};
+use rustix::io::Errno;
+use std::collections::BTreeMap;
+use std::ffi::CStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+/// Each level holds a descriptor and a buffer.
+pub const MAX_DEPTH: usize = 200;
+const BUFFER: usize = 16 * 1024;
+/// About 6 MiB of records of hard links, each for 64 neighbouring inodes.
+const MAX_LINK_RECORDS: usize = 180_000;
+/// How many entries pass between two questions to the watcher.
+const STRIDE: u64 = 128;
+const MAX_NOT_REACHED: usize = 20;
+
+const DIRECTORY: OFlags =
+    OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
+
+/// Allocated bytes, and inodes of every kind.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub bytes: u64,
+    pub files: u64,
+}
+
+impl Usage {
+    fn add(&mut self, other: Self) {
+        self.bytes = (self.bytes + other.bytes).min(text::MAX_EXACT);
+        self.files += other.files;
+    }
+}
+
+pub struct Found {
+    pub path: String,
+    pub usage: Usage,
+    /// Seconds since 1970.
+    pub modified: u64,
+}
+
+/// What a walk found, and what it had to leave.
+pub struct Survey {
+    pub total: Usage,
+    pub directories: Top<Found>,
+    pub files: Top<Found>,
+    pub unreadable: u64,
+    pub too_deep: u64,
+    pub other_file_systems: u64,
+    /// Hard links were too many to remember, so some count for their share of the file.
+    pub links_estimated: bool,
+    /// The directory in which the watcher stopped the walk.
+    pub stopped_in: Option<String>,
+    /// Some of the root's own directories that the stopped walk never entered.
+    pub not_reached: Vec<String>,
+}
+
+/// Walks `root`, which has no symbolic links in it, keeping `limit` files by size and `limit`
+/// directories by `rank`. `watch` hears the count of entries so far, and returns whether to go on.
+pub fn survey(
+    root: &Path,
+    mounts: &[Mount],
+    limit: usize,
+    rank: fn(Usage) -> u64,
+    watch: &mut dyn FnMut(u64) -> bool,
+) -> io::Result<Survey> {
+    let directory = fs::open(root, DIRECTORY, Mode::empty())?;
+    let stat = fs::fstat(&directory)?;
+    let points = mounts.iter().map(|mount| mount.point.as_path());
+    let mut walk = Walk {
+        survey: Survey {
+            total: Usage::default(),
+            directories: Top::new(limit),
+            files: Top::new(limit),
+            unreadable: 0,
+            too_deep: 0,
+            other_file_systems: 0,
+            links_estimated: false,
+            stopped_in: None,
+            not_reached: Vec::new(),
+        },
+        path: root.as_os_str().as_bytes().to_vec(),
+        mount_points: points
+            .filter(|point| point.starts_with(root))
+            .map(|point| point.as_os_str().as_bytes())
+            .collect(),
+        root: stat,
+        linked: BTreeMap::new(),
+        seen: 0,
+        rank,
+        watch,
+    };
+    walk.survey.total = walk.directory(&directory, &stat, 0);
+    Ok(walk.survey)
+}
+
+struct Walk<'a> {
+    survey: Survey,
+    /// The path of the entry in hand.
+    path: Vec<u8>,
+    mount_points: Vec<&'a [u8]>,
+    root: Stat,
+    /// Inode number / 64 to a bit for each of those inodes that has been counted.
+    linked: BTreeMap<u64, u64>,
+    seen: u64,
+    rank: fn(Usage) -> u64,
+    watch: &'a mut dyn FnMut(u64) -> bool,
+}
+
+impl Walk<'_> {
+    fn directory(&mut self, directory: &OwnedFd, stat: &Stat, depth: usize) -> Usage {
+        let mut total = usage(stat);
+        let mut largest_child = 0;
+        let length = self.path.len();
+        let mut buffer = Vec::with_capacity(BUFFER);
+        let mut entries = RawDir::new(directory, buffer.spare_capacity_mut());
+        let has_mounts = (self.mount_points.iter()).any(|point| point.starts_with(&self.path));
+        while let Some(entry) = entries.next() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    self.missed(error);
+                    break;
+                }
+            };
+            let name = entry.file_name();
+            if matches!(name.to_bytes(), b"." | b"..") {
+                continue;
+            }
+            let stopped = self.must_stop();
+            if stopped && (depth > 0 || self.survey.not_reached.len() == MAX_NOT_REACHED) {
+                break;
+            }
+            if length > 1 {
+                self.path.push(b'/');
+            }
+            self.path.extend_from_slice(name.to_bytes());
+            // Even looking at the mount point of a hung file system would hang.
+            if has_mounts && self.mount_points.contains(&&self.path[..]) {
+                self.survey.other_file_systems += 1;
+            } else if !stopped {
+                let (child, is_directory) = self.entry(directory, name, depth);
+                total.add(child);
+                if is_directory {
+                    largest_child = largest_child.max((self.rank)(child));
+                }
+            } else if entry.file_type() == FileType::Directory {
+                self.survey.not_reached.push(text::lossy(&self.path));
+            }
+            self.path.truncate(length);
+        }
+        // A directory that is all one subdirectory would only repeat that one's line.
+        let rank = (self.rank)(total);
+        if depth > 0 && largest_child <= rank - rank / 100 {
+            (self.survey.directories).offer(rank, || found(&self.path, total, stat));
+        }
+        total
+    }
+
+    /// What an entry adds to its directory, and whether it is a directory that was entered.
+    fn entry(&mut self, parent: &OwnedFd, name: &CStr, depth: usize) -> (Usage, bool) {
+        let flags = AtFlags::SYMLINK_NOFOLLOW | AtFlags::NO_AUTOMOUNT;
+        let stat = match fs::statat(parent, name, flags) {
+            Ok(stat) => stat,
+            Err(error) => {
+                self.missed(error);
+                return (Usage::default(), false);
+            }
+        };
+        if FileType::from_raw_mode(stat.st_mode) != FileType::Directory {
+            return (self.file(&stat), false);
+        }
+        if stat.st_dev != self.root.st_dev {
+            self.survey.other_file_systems += 1;
+            return (Usage::default(), false);
+        }
+        if depth == MAX_DEPTH {
+            self.survey.too_deep += 1;
+        } else {
+            match fs::openat(parent, name, DIRECTORY, Mode::empty()) {
+                Ok(child) => return (self.directory(&child, &stat, depth + 1), true),
+                Err(error) => self.missed(error),
+            }
+        }
+        (usage(&stat), false)
+    }
+
+    #[allow(clippy::unnecessary_cast, reason = "`Stat` differs by architecture")]
+    fn file(&mut self, stat: &Stat) -> Usage {
+        let mut usage = usage(stat);
+        if stat.st_nlink > 1 {
+            let (record, bit) = (stat.st_ino as u64 / 64, 1 << (stat.st_ino % 64));
+            if self.linked.len() < MAX_LINK_RECORDS || self.linked.contains_key(&record) {
+                let bits = self.linked.entry(record).or_default();
+                if *bits & bit != 0 {
+                    return Usage::default();
+                }
+                *bits |= bit;
+            } else {
+                self.survey.links_estimated = true;
+                usage.bytes /= stat.st_nlink as u64;
+            }
+        }
+        (self.survey.files).offer(usage.bytes, || found(&self.path, usage, stat));
+        usage
+    }
+
+    fn must_stop(&mut self) -> bool {
+        self.seen += 1;
+        let due = self.seen.is_multiple_of(STRIDE) && self.survey.stopped_in.is_none();
+        if due && !(self.watch)(self.seen) {
+            self.survey.stopped_in = Some(text::lossy(&self.path));
+        }
+        self.survey.stopped_in.is_some()
+    }
+
+    fn missed(&mut self, error: Errno) {
+        // What was deleted during the walk takes no space.
+        self.survey.unreadable += u64::from(error != Errno::NOENT);
+    }
+}
+
+/// The bytes allocated to an inode.
+#[allow(clippy::unnecessary_cast, reason = "`Stat` differs by architecture")]
+pub fn allocated(stat: &Stat) -> u64 {
+    (stat.st_blocks as u64).saturating_mul(512).min(text::MAX_EXACT)
+}
+
+fn usage(stat: &Stat) -> Usage {
+    Usage { bytes: allocated(stat), files: 1 }
+}
+
+fn found(path: &[u8], usage: Usage, stat: &Stat) -> Found {
+    Found {
+        path: text::lossy(path),
+        usage,
+        modified: (stat.st_mtime as i128).clamp(0, text::MAX_EXACT.into()) as u64,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stopped_walk_names_the_directories_that_it_did_not_reach() {
+        let root = tempfile::tempdir().unwrap();
+        for directory in ["a", "b", "c"].map(|name| root.path().join(name)) {
+            std::fs::create_dir(&directory).unwrap();
+            for file in 0..2 * STRIDE {
+                std::fs::write(directory.join(file.to_string()), "").unwrap();
+            }
+        }
+        let survey = survey(root.path(), &[], 5, |usage| usage.files, &mut |_| false).unwrap();
+        assert_eq!(survey.total.files, STRIDE);
+        assert_eq!(survey.not_reached.len(), 2);
+        assert!(!survey.not_reached.contains(&survey.stopped_in.unwrap()));
+    }
+
+    #[test]
+    fn a_tree_deeper_than_the_limit_is_marked() {
+        let root = tempfile::tempdir().unwrap();
+        std::fs::create_dir_all(root.path().join("d/".repeat(MAX_DEPTH + 5))).unwrap();
+        let survey = survey(root.path(), &[], 5, |usage| usage.files, &mut |_| true).unwrap();
+        assert_eq!(survey.too_deep, 1);
+    }
+}

@@ -1,0 +1,53 @@
+//! Finding a service's log where the manager keeps none: in the customary files, or in the ring
+//! buffer that OpenWrt and BusyBox use in place of files.
+
+use super::program::Program;
+use super::{Name, Result};
+use crate::host::tail::Tail;
+
+/// Reads the first of `paths` that exists, then the customary places, then `logread`.
+pub fn read(
+    Name(name): Name,
+    mut paths: Vec<String>,
+    logread: Option<&Program>,
+    tail: &mut Tail,
+) -> Result<String> {
+    let customary = ["/current", ".log", "/error.log", &format!("/{name}.log")];
+    paths.extend(customary.map(|suffix| format!("/var/log/{name}{suffix}")));
+    for path in &paths {
+        match tail.read_file(path) {
+            Ok(()) => return Ok(path.clone()),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
+            Err(error) => return Err(format!("cannot read {path}: {error}")),
+        }
+    }
+    let Some(logread) = logread else {
+        return Err(format!(
+            "found no log for {name} at {}; allow its file with --allow-log PATH",
+            paths.join(", ")
+        ));
+    };
+    let output = logread.ask(&[])?;
+    let lines = output.checked()?.lines().rev();
+    (lines.filter(|line| tag(line) == Some(name))).for_each(|line| tail.offer(line));
+    Ok("logread".into())
+}
+
+/// The sender of a syslog line: the word before the first `: `, without its `[pid]`.
+fn tag(line: &str) -> Option<&str> {
+    let sender = line.split_once(": ")?.0.rsplit(' ').next()?;
+    Some(sender.split_once('[').map_or(sender, |(tag, _)| tag))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_belongs_to_its_sender_and_not_to_whom_it_mentions() {
+        let output = crate::service::recorded("initd/logread");
+        let own: Vec<_> = (output.text.lines()).filter(|line| tag(line) == Some("quiet")).collect();
+        assert_eq!(own.len(), 1);
+        assert!(own[0].ends_with("its own line"));
+    }
+}

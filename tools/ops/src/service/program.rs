@@ -1,0 +1,203 @@
+//! Running a service manager's program: fixed arguments, a clean environment, no stdin, a deadline
+//! and bounded output.
+
+use super::Result;
+use crate::{deadline, text};
+use rustix::fs::{self, MemfdFlags, OFlags, SealFlags};
+use rustix::process::{Pid, Signal};
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+/// A program's whole PATH, and where it is looked for last: sshd leaves sbin out for most accounts.
+const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+const MAX_OUTPUT: u64 = 1 << 20;
+
+/// How long a question to a manager may take.
+pub const QUERY: Duration = Duration::from_secs(10);
+
+/// A program by its absolute path.
+pub struct Program(String);
+
+impl Program {
+    pub fn find(name: &str) -> Result<Self> {
+        let path = format!("{}:{SYSTEM_PATH}", std::env::var("PATH").unwrap_or_default());
+        (path.split(':'))
+            .filter(|directory| directory.starts_with('/'))
+            .find_map(|directory| Self::at(format!("{directory}/{name}")))
+            .ok_or_else(|| format!("{name} is not on PATH"))
+    }
+
+    /// The executable file at `path`, if there is one.
+    pub fn at(path: String) -> Option<Self> {
+        let file = std::fs::metadata(&path).ok()?;
+        (file.is_file() && file.permissions().mode() & 0o111 != 0).then_some(Self(path))
+    }
+
+    pub fn path(&self) -> &str {
+        &self.0
+    }
+
+    /// Runs a command that changes nothing, and so may be killed when it is late.
+    pub fn ask(&self, arguments: &[&str]) -> Result<Output> {
+        run(&self.0, arguments, QUERY, Late::Kill)
+    }
+}
+
+/// Runs a command that must not stop half-way: when it is late, only the waiting ends.
+pub fn run_to_end(words: &[&str], limit: Duration) -> Result<Output> {
+    run(words[0], &words[1..], limit, Late::Leave)
+}
+
+pub struct Output {
+    pub program: String,
+    /// Absent if a signal ended it.
+    pub code: Option<i32>,
+    /// Standard output and standard error, as a terminal would show them.
+    pub text: String,
+    /// There was more than `text` holds.
+    pub cut: bool,
+}
+
+impl Output {
+    /// What to tell the caller about a run that went wrong.
+    pub fn complaint(&self) -> String {
+        let said = text::clipped(text::printable(self.text.trim_ascii()), 1_000);
+        match self.code {
+            Some(code) => format!("{} exited with {code}: {said}", self.program),
+            None => format!("{} was killed: {said}", self.program),
+        }
+    }
+
+    /// The text of a run that succeeded.
+    pub fn checked(&self) -> Result<&str> {
+        match self.code {
+            Some(0) => Ok(&self.text),
+            _ => Err(self.complaint()),
+        }
+    }
+}
+
+enum Late {
+    Kill,
+    Leave,
+}
+
+fn run(program: &str, arguments: &[&str], limit: Duration, late: Late) -> Result<Output> {
+    supervise(program, arguments, limit, late).map_err(|error| format!("{program}: {error}"))
+}
+
+/// Output goes to a file in memory. A daemon inherits it from its init script, and a pipe would
+/// then either never close or kill the daemon with SIGPIPE once this server has gone.
+fn supervise(program: &str, arguments: &[&str], limit: Duration, late: Late) -> io::Result<Output> {
+    let flags = MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING;
+    let capture = File::from(fs::memfd_create("output", flags)?);
+    fs::fcntl_setfl(&capture, OFlags::APPEND)?;
+    let mut child = Command::new(program)
+        .args(arguments)
+        .env_clear()
+        .env("PATH", SYSTEM_PATH)
+        .env("LC_ALL", "C")
+        .current_dir("/")
+        .stdin(Stdio::null())
+        .stdout(capture.try_clone()?)
+        .stderr(capture.try_clone()?)
+        // The signal with which a client ends this server must not reach a restart.
+        .process_group(0)
+        .spawn()?;
+
+    let start = Instant::now();
+    let size = || capture.metadata().map_or(0, |file| file.len());
+    // Further writes fail with an error and no signal. Sealing twice is harmless.
+    let seal = || fs::fcntl_add_seals(&capture, SealFlags::GROW);
+    let status = loop {
+        let status = child.try_wait()?;
+        if status.is_some() || start.elapsed() >= limit {
+            break status;
+        }
+        if size() > MAX_OUTPUT {
+            seal()?;
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    };
+    seal()?;
+    let mut bytes = vec![0; size().min(MAX_OUTPUT) as usize];
+    let cut = size() > MAX_OUTPUT;
+    capture.read_at(&mut bytes, 0)?;
+    capture.set_len(0)?;
+
+    let Some(status) = status else {
+        let fate = match late {
+            Late::Kill => {
+                rustix::process::kill_process_group(Pid::from_child(&child), Signal::KILL)?;
+                "killed"
+            }
+            Late::Leave => "left to finish",
+        };
+        deadline::detach(Box::new(move || drop(child.wait())))?;
+        let seconds = limit.as_secs();
+        let message = format!("still running after {seconds} s, and {fate}");
+        return Err(io::Error::other(message));
+    };
+    Ok(Output { program: program.into(), code: status.code(), text: text::lossy(&bytes), cut })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LONG: Duration = Duration::from_secs(60);
+
+    fn shell(script: &str, limit: Duration, late: Late) -> Result<Output> {
+        run("/bin/sh", &["-c", script], limit, late)
+    }
+
+    fn appears(file: &std::path::Path) -> bool {
+        (0..6_000).any(|_| {
+            std::thread::sleep(Duration::from_millis(10));
+            file.exists()
+        })
+    }
+
+    #[test]
+    fn a_program_gets_no_stdin_and_none_of_our_environment() {
+        let script = "cat; echo \"$CARGO_PKG_NAME$LC_ALL\"; echo b >&2; exit 3";
+        let output = shell(script, LONG, Late::Kill).unwrap();
+        assert_eq!((output.code, &*output.text), (Some(3), "C\nb\n"));
+    }
+
+    #[test]
+    fn output_is_bounded() {
+        let output = shell("head -c 3000000 /dev/zero", LONG, Late::Kill).unwrap();
+        assert_eq!((output.text.len() as u64, output.cut), (MAX_OUTPUT, true));
+    }
+
+    #[test]
+    fn a_daemon_that_keeps_the_output_is_not_waited_for_and_survives_writing_to_it() {
+        let directory = tempfile::tempdir().unwrap();
+        let at = directory.path().display();
+        let script = format!(
+            "(while [ -d {at} -a ! -e {at}/go ]; do sleep 0.05; done; echo late; : >{at}/alive) &"
+        );
+        assert_eq!(shell(&script, LONG, Late::Kill).unwrap().code, Some(0));
+        std::fs::write(directory.path().join("go"), "").unwrap();
+        assert!(appears(&directory.path().join("alive")));
+    }
+
+    #[test]
+    fn a_late_question_is_killed_and_a_late_restart_finishes() {
+        let directory = tempfile::tempdir().unwrap();
+        let at = directory.path().display();
+        for (late, name, fate) in [(Late::Kill, "a", "killed"), (Late::Leave, "b", "finish")] {
+            let script = format!("until [ -e {at}/go ]; do sleep 0.05; done; : >{at}/{name}");
+            let error = shell(&script, Duration::ZERO, late).err().unwrap();
+            assert!(error.ends_with(fate), "{error}");
+        }
+        std::fs::write(directory.path().join("go"), "").unwrap();
+        assert!(appears(&directory.path().join("b")));
+        assert!(!directory.path().join("a").exists());
+    }
+}

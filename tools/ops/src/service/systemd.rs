@@ -1,0 +1,165 @@
+//! systemd, through `systemctl` and `journalctl`.
+
+use super::program::{Output, Program};
+use super::{Manager, Name, Result, State, Status};
+use crate::host::tail::Tail;
+use crate::text;
+use rustix::time::{ClockId, clock_gettime};
+
+/// Asked for by name, because the rest includes the environment and the command line.
+const PROPERTIES: &str = "--property=LoadState,ActiveState,SubState,Result,MainPID,ExecMainCode,\
+    ExecMainStatus,NRestarts,StateChangeTimestampMonotonic";
+
+struct Systemd {
+    systemctl: Program,
+    journalctl: Result<Program>,
+}
+
+pub fn manager() -> Result<Box<dyn Manager>> {
+    Ok(Box::new(Systemd {
+        systemctl: Program::find("systemctl")?,
+        journalctl: Program::find("journalctl"),
+    }))
+}
+
+/// Always a service, so that no name can mean `reboot.target`.
+fn unit(Name(name): Name) -> String {
+    format!("{}.service", name.strip_suffix(".service").unwrap_or(name))
+}
+
+impl Manager for Systemd {
+    fn kind(&self) -> &'static str {
+        "systemd"
+    }
+
+    fn list(&self) -> Result<Vec<Status>> {
+        let arguments =
+            ["list-units", "--type=service", "--all", "--plain", "--full", "--no-legend"];
+        parse_list(&self.systemctl.ask(&arguments)?)
+    }
+
+    fn status(&self, name: Name) -> Result<Status> {
+        let output = self.systemctl.ask(&["show", PROPERTIES, &unit(name)])?;
+        parse_status(name, &output, clock_gettime(ClockId::Monotonic).tv_sec as u64)
+    }
+
+    fn restart_command(&self, name: Name) -> Vec<String> {
+        let words = [self.systemctl.path(), "restart", &unit(name)];
+        words.map(String::from).into()
+    }
+
+    fn log(&self, name: Name, tail: &mut Tail) -> Result<String> {
+        let (unit, count) = (unit(name), tail.appetite().to_string());
+        let journalctl = self.journalctl.as_ref().map_err(String::clone)?;
+        let arguments = ["-u", &unit, "-n", &count, "-r", "-o", "short-iso"];
+        parse_log(&journalctl.ask(&arguments)?, tail)?;
+        Ok(format!("the journal of {unit}"))
+    }
+}
+
+fn state(active: &str, sub: &str) -> State {
+    match active {
+        "active" | "reloading" | "refreshing" => State::Running,
+        // Between two attempts of a service that keeps crashing.
+        "activating" if sub.starts_with("auto-restart") => State::Failed,
+        "activating" => State::Starting,
+        "deactivating" => State::Stopping,
+        "inactive" => State::Stopped,
+        "failed" => State::Failed,
+        _ => State::Unknown,
+    }
+}
+
+fn parse_list(output: &Output) -> Result<Vec<Status>> {
+    let statuses = output.checked()?.lines().filter_map(|line| {
+        let [unit, load, active, sub] = [0, 1, 2, 3].map(|index| text::word(line, index));
+        let state = state(active, sub);
+        // Units that others merely mention are listed too.
+        let name = unit.strip_suffix(".service")?;
+        (load == "loaded" || state != State::Stopped)
+            .then(|| Status::new(name, state, &format!("{active} ({sub})")))
+    });
+    Ok(statuses.collect())
+}
+
+fn parse_status(name: Name, output: &Output, now: u64) -> Result<Status> {
+    let properties = output.checked()?;
+    let property = |key| text::value(properties, key).unwrap_or("");
+    let number = |key| text::number(property(key));
+    let (load, active) = (property("LoadState="), property("ActiveState="));
+    if load == "not-found" && active == "inactive" {
+        return Err(super::unknown(name));
+    }
+    let (sub, result) = (property("SubState="), property("Result="));
+    let detail = format!("{load}, {active} ({sub}), result {result}");
+    // The code is siginfo's: 1 for an exit, 2 and 3 for a signal.
+    let (code, status) = (number("ExecMainCode="), number("ExecMainStatus="));
+    Ok(Status {
+        pid: number("MainPID=").filter(|&pid| pid != 0),
+        seconds_in_state: number("StateChangeTimestampMonotonic=")
+            .filter(|&changed| changed != 0)
+            .map(|changed| now.saturating_sub(changed / 1_000_000)),
+        exit_code: status.filter(|_| code == Some(1)),
+        signal: status.filter(|_| matches!(code, Some(2 | 3))),
+        restarts: number("NRestarts="),
+        ..Status::new(name.0, state(active, sub), &detail)
+    })
+}
+
+fn parse_log(output: &Output, tail: &mut Tail) -> Result<()> {
+    // With its own journal to read, journalctl succeeds and shows nothing of the service's.
+    if text::value(&output.text, "Hint: You are currently not seeing").is_some() {
+        return Err("this account may not read the journal; add it to systemd-journal".into());
+    }
+    // Entries come newest first, but the indented lines of one entry come in order.
+    let (mut entry, mut entries) = (Vec::new(), 0);
+    for line in output.checked()?.lines().chain([""]) {
+        if !line.starts_with(' ') {
+            entries += usize::from(!entry.is_empty());
+            entry.drain(..).rev().for_each(|line| tail.offer(line));
+        }
+        if !line.starts_with("-- ") {
+            entry.push(line);
+        }
+    }
+    tail.gave_up = !tail.is_full() && (output.cut || entries >= tail.appetite());
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::recorded;
+    use super::*;
+
+    fn status(name: &str) -> Result<Status> {
+        parse_status(Name(name), &recorded(&format!("systemd/show-{name}")), 0)
+    }
+
+    #[test]
+    fn a_failure_has_its_exit_code_or_its_signal() {
+        let (broken, killed) = (status("broken").unwrap(), status("killed").unwrap());
+        assert_eq!((broken.state, broken.exit_code), (State::Failed, Some(7)));
+        assert_eq!((killed.exit_code, killed.signal), (None, Some(9)));
+        assert!(status("nginx").unwrap().pid.is_some());
+        assert!(status("absent").unwrap_err().contains("no service"));
+    }
+
+    #[test]
+    fn a_crash_loop_is_a_failure() {
+        assert_eq!(status("looping").unwrap().state, State::Failed);
+        let list = parse_list(&recorded("systemd/list")).unwrap();
+        let failed = list.iter().filter(|status| status.state == State::Failed);
+        let names: Vec<_> = failed.map(|status| status.name.as_str()).collect();
+        assert_eq!(names, ["broken", "killed", "looping"]);
+    }
+
+    #[test]
+    fn the_journal_is_read_newest_first_or_refused_aloud() {
+        let mut tail = Tail::new(50, "said");
+        parse_log(&recorded("systemd/journal"), &mut tail).unwrap();
+        let ends: Vec<_> = tail.lines.iter().flat_map(|l| l.rsplit(' ').next()).collect();
+        assert_eq!(ends, ["second", "first"]);
+        let denied = parse_log(&recorded("systemd/journal-denied"), &mut tail);
+        assert!(denied.unwrap_err().contains("systemd-journal"));
+    }
+}

@@ -55,6 +55,7 @@ pub(crate) struct Endpoint {
     rate: rate::Limiter,
     executor: Executor<'static>,
     connections: Budget,
+    refusing: Budget,
     /// Connections in the middle of a request or a reply, which shutdown waits for.
     busy: Budget,
     serial: AtomicU64,
@@ -73,6 +74,7 @@ impl Endpoint {
             rate: rate::Limiter::default(),
             executor: Executor::new(),
             connections: Budget::default(),
+            refusing: Budget::default(),
             busy: Budget::default(),
             serial: AtomicU64::new(0),
         }))
@@ -96,8 +98,9 @@ impl Endpoint {
     /// Takes one waiting connection, of at most `most`.
     fn accept(&'static self, listener: &TcpListener, most: usize) -> io::Result<()> {
         let (socket, client) = listener.accept()?;
-        if let Some(place) = self.connections.take(1, most + REFUSING) {
-            let refused = self.connections.used() > most;
+        let place = self.connections.take(1, most);
+        let refused = place.is_none();
+        if let Some(place) = place.or_else(|| self.refusing.take(1, REFUSING)) {
             let origin =
                 route::Origin { serial: self.serial.fetch_add(1, Relaxed), ip: client.ip() };
             let served = connection::serve(self, Async::new(socket)?, origin, refused, place);

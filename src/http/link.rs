@@ -128,7 +128,7 @@ impl Link {
     /// says that nothing more will be sent, and drops what arrives for a moment.
     pub async fn close_gently(&mut self) -> Result<(), Gone> {
         self.socket.get_ref().shutdown(Shutdown::Write).map_err(|_| Gone)?;
-        let deadline = Instant::now() + CLOSE_LINGER;
+        let (_busy, deadline) = (self.endpoint.busy.charge(1), Instant::now() + CLOSE_LINGER);
         while poll_fn(|cx| self.poll_readable(cx, deadline)).await && Instant::now() < deadline {
             let mut dropped = Buffer::new();
             dropped.reserve(2 * STRIDE);

@@ -35,7 +35,11 @@ pub(super) async fn drive(
     let endpoint = link.endpoint;
     let _busy = endpoint.busy.charge(1);
     let ended = relay(link, &mut framing.output, &mut *exchange, &mut form).await;
-    if ended.is_err() && exchange.outlives_connection() {
+    if ended.is_ok() {
+        drop(exchange);
+        // While still counted as busy, or shutdown on another thread could come first.
+        link.flush(&mut framing.output).await?;
+    } else if exchange.outlives_connection() {
         let finish = async move {
             while let Step::Notices = poll_fn(|cx| exchange.poll_next(cx, &mut Writer::new())).await
             {

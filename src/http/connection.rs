@@ -6,12 +6,13 @@
 use std::future::poll_fn;
 use std::net::TcpStream;
 use std::task::Poll;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use async_io::Async;
 
 use super::framing::{Framing, Need, Next};
-use super::link::{Gone, Link, STRIDE};
+use super::link::{Gone, Link, SOCKET_BYTES, STRIDE};
+use super::pace::Pace;
 use super::route::Origin;
 use super::{Endpoint, stream};
 use crate::budget::Lease;
@@ -33,6 +34,8 @@ pub(super) async fn serve(
     let (mut link, mut framing) = (Link::new(endpoint, socket), Framing::new(endpoint, origin));
     let first = if refused {
         framing.abort(&endpoint.runtime.busy(Limit::Connections))
+    } else if endpoint.overdrafts.used() > 0 {
+        Next::Read(Need::Request)
     } else {
         // A new connection's request is usually there already.
         framing.input.reserve(STRIDE);
@@ -56,7 +59,7 @@ async fn converse(link: &mut Link, framing: &mut Framing, mut next: Next) -> Res
             Next::Read(Need::Request) => {
                 link.flush(&mut framing.output).await?;
                 let deadline = Instant::now() + link.endpoint.duration(Limit::IdleSeconds);
-                if !poll_fn(|cx| link.poll_readable(cx, deadline)).await {
+                if !poll_fn(|cx| link.poll_request(cx, deadline)).await {
                     return Ok(());
                 }
                 framing.input.reserve(STRIDE);
@@ -77,61 +80,85 @@ async fn read_rest(link: &mut Link, framing: &mut Framing, mut need: Need) -> Re
     let (endpoint, context) = (link.endpoint, &link.endpoint.runtime.context);
     let _busy = endpoint.busy.charge(1);
     let (request, start) = (framing.requests, Instant::now());
-    // When the body last moved a stride, and how much of the request had come by then.
-    let (mut moved, mut mark) = (start, framing.input.len());
-    let (mut _part, mut whole) = (None, None);
-    loop {
+    let stall = endpoint.duration(Limit::StallSeconds);
+    let mut pace = Pace::new(start, framing.input.len());
+    // A large request has room for all of it `granted`; a small one pays for what has come.
+    let (mut share, mut granted) = (None, 0);
+    let limit = loop {
         link.flush(&mut framing.output).await?;
-        let (limit, since, size) = match need {
-            Need::RestOfBody(size) => (Limit::StallSeconds, moved, size),
-            _ => (Limit::HeadSeconds, start, 0),
-        };
-        let deadline = since + endpoint.duration(limit);
-        if whole.is_none() {
+        let size = if let Need::RestOfBody(size) = need { size } else { 0 };
+        if granted < size.max(1) {
             // Keep just the bytes, not the buffer that they were read into.
             framing.input = Buffer::exact(&framing.input);
-            let length = framing.input.len();
-            _part = None;
-            _part = context.bytes.take(length, context.byte_ceiling(0));
-            let mut granted = _part.is_some() || length <= UNCOUNTED;
-            if granted && size > SMALL {
-                whole = wait_for_room(link, size, deadline).await;
-                granted = whole.is_some();
-                moved = Instant::now();
+            drop(share);
+            share = context.bytes.take(framing.input.len(), context.byte_ceiling(0));
+            if share.is_none() && framing.input.len() > UNCOUNTED {
+                break Limit::BufferedBytes;
             }
-            if !granted {
-                return Ok(framing.abort(&endpoint.runtime.busy(Limit::BufferedBytes)));
+            if size > SMALL {
+                // Its own share must not be what it waits for.
+                drop(share);
+                let Some(room) = wait_for_room(link, size, stall).await else {
+                    break Limit::BufferedBytes;
+                };
+                (share, granted) = (Some(room), size);
+                pace = Pace::new(Instant::now(), framing.input.len());
+                let missing = size.saturating_sub(framing.input.len());
+                framing.input.reserve(missing + STRIDE);
+                // A recycled buffer can be far larger than what is paid for.
+                framing.input.shrink_to(2 * size);
             }
-            if whole.is_some() {
-                continue;
+        }
+        let head_due = start + endpoint.duration(Limit::HeadSeconds);
+        let due = if size == 0 { head_due } else { pace.due() };
+        let poll = if granted == 0 { Link::poll_request } else { Link::poll_readable };
+        if poll_fn(|cx| poll(link, cx, due)).await {
+            if framing.input.len() == framing.input.capacity() {
+                framing.input.reserve(STRIDE);
+            }
+            link.read(&mut framing.input)?;
+            match framing.advance() {
+                Next::Read(more) if more != Need::Request && framing.requests == request => {
+                    need = more;
+                }
+                next => return Ok(next),
             }
         }
-        if !poll_fn(|cx| link.poll_readable(cx, deadline)).await {
-            return Ok(
-                framing.abort(&Fault::new(408, &context.exceeded("the request stalled", limit)))
-            );
+        let (now, length) = (Instant::now(), framing.input.len());
+        if size == 0 {
+            if need == Need::RestOfHead && now >= head_due {
+                break Limit::HeadSeconds;
+            }
+            pace = Pace::new(now, length);
         }
-        let missing = if whole.is_some() { size.saturating_sub(framing.input.len()) } else { 0 };
-        if missing == 0 || framing.input.capacity() < size {
-            framing.input.reserve(missing + STRIDE);
+        let pressed = granted.max(length) > UNCOUNTED && endpoint.is_pressed();
+        if let Some(limit) = pace.check(now, length, stall, pressed) {
+            break limit;
         }
-        link.read(&mut framing.input)?;
-        if framing.input.len() >= mark + STRIDE {
-            (moved, mark) = (Instant::now(), framing.input.len());
-        }
-        match framing.advance() {
-            Next::Read(more) if more != Need::Request && framing.requests == request => need = more,
-            next => return Ok(next),
-        }
-    }
+    };
+    Ok(framing.abort(&match limit {
+        Limit::BufferedBytes => endpoint.runtime.busy(limit),
+        _ => Fault::new(408, &context.exceeded("the request stalled", limit)),
+    }))
 }
 
-/// Not reading is the back-pressure: the client's writes block until there is room.
-async fn wait_for_room(link: &mut Link, size: usize, deadline: Instant) -> Option<Lease> {
-    let context = &link.endpoint.runtime.context;
-    poll_fn(|cx| match context.bytes.poll_take(size, context.byte_ceiling(size), cx.waker()) {
-        Poll::Ready(lease) => Poll::Ready(Some(lease)),
-        Poll::Pending => link.poll_deadline(cx, deadline).map(|()| None),
+/// Not reading is the back-pressure: the client's writes block until there is room. Meanwhile the
+/// kernel holds the start of its body, so only so many may wait.
+async fn wait_for_room(link: &mut Link, size: usize, patience: Duration) -> Option<Lease> {
+    let (endpoint, context) = (link.endpoint, &link.endpoint.runtime.context);
+    let (deadline, mut place) = (Instant::now() + patience, None);
+    poll_fn(|cx| {
+        let room = context.bytes.poll_take(size, context.byte_ceiling(size), cx.waker());
+        if room.is_ready() {
+            return room.map(Some);
+        }
+        let most = endpoint.limit(Limit::BufferedBytes) / (2 * SOCKET_BYTES);
+        place = place.take().or_else(|| endpoint.waiting.take(1, most));
+        if place.is_none() {
+            Poll::Ready(None)
+        } else {
+            link.poll_deadline(cx, deadline).map(|()| None)
+        }
     })
     .await
 }

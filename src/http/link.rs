@@ -12,17 +12,21 @@ use std::time::{Duration, Instant};
 use async_io::{Async, Timer};
 use rustix::buffer::spare_capacity;
 use rustix::io::Errno;
+use rustix::net::sockopt::set_socket_linger;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
 
 use super::Endpoint;
+use super::pace::Pace;
 use crate::buffer::Buffer;
 use crate::json::Writer;
 use crate::limits::Limit;
 
 /// How much one read takes, and how far a body or a reply must move to earn a new deadline.
 pub(super) const STRIDE: usize = 16 << 10;
-/// How long a reply may stall once the buffered bytes are used up.
-const STALL_UNDER_PRESSURE: Duration = Duration::from_secs(1);
+/// How much the kernel takes for a client beyond what is on its way.
+pub(super) const UNSENT: usize = 32 << 10;
+/// About what the kernel holds for a connection that is stuck in both directions.
+pub(super) const SOCKET_BYTES: usize = 256 << 10;
 /// How long a client that is still sending gets to read its refusal.
 const CLOSE_LINGER: Duration = Duration::from_secs(2);
 
@@ -61,6 +65,17 @@ impl Link {
             return Poll::Ready(true);
         }
         self.poll_deadline(cx, deadline).map(|()| false)
+    }
+
+    /// Like `poll_readable`, for input that would lead to another reply. That is left unread while
+    /// there is no room for the replies already made.
+    #[inline]
+    pub fn poll_request(&mut self, cx: &mut Context<'_>, deadline: Instant) -> Poll<bool> {
+        let overdrafts = &self.endpoint.overdrafts;
+        if overdrafts.used() > 0 && overdrafts.poll_take(0, 0, cx.waker()).is_pending() {
+            return self.poll_deadline(cx, deadline).map(|()| false);
+        }
+        self.poll_readable(cx, deadline)
     }
 
     /// Reads what has come into the spare room of `buffer`, and returns how much that was.
@@ -103,22 +118,37 @@ impl Link {
         }
     }
 
-    async fn flush_slowly(&mut self, bytes: Buffer, mut written: usize) -> Result<(), Gone> {
+    async fn flush_slowly(&mut self, mut bytes: Buffer, mut written: usize) -> Result<(), Gone> {
         let (endpoint, context) = (self.endpoint, &self.endpoint.runtime.context);
-        let pressed = context.bytes.used() >= context.byte_ceiling(usize::MAX);
-        let patience =
-            if pressed { STALL_UNDER_PRESSURE } else { endpoint.duration(Limit::StallSeconds) };
-        let _held = (endpoint.busy.charge(1), context.bytes.charge(bytes.len() + STRIDE));
-        let (mut deadline, mut mark) = (Instant::now() + patience, written);
-        while written < bytes.len() {
-            poll_fn(|cx| match self.socket.poll_writable(cx) {
-                Poll::Ready(_) => Poll::Ready(Ok(())),
-                Poll::Pending => self.poll_deadline(cx, deadline).map(|()| Err(Gone)),
+        let (stall, all) = (endpoint.duration(Limit::StallSeconds), context.byte_ceiling(0));
+        // A recycled buffer can be far larger than what it holds.
+        let length = bytes.len();
+        bytes.shrink_to(2 * length);
+        // One reply, however large, must not stop the reading of requests.
+        let cost = (length + SOCKET_BYTES).min(all / 4);
+        let (_busy, mut pace) = (endpoint.busy.charge(1), Pace::new(Instant::now(), written));
+        let (mut share, mut overdraft) = (None, None);
+        while written < length {
+            poll_fn(|cx| {
+                if share.is_none() {
+                    if let Poll::Ready(lease) = context.bytes.poll_take(cost, all, cx.waker()) {
+                        (share, overdraft) = (Some(lease), None);
+                    } else if overdraft.is_none() {
+                        overdraft = Some(endpoint.overdrafts.charge(1));
+                    }
+                }
+                match self.socket.poll_writable(cx) {
+                    Poll::Ready(_) => Poll::Ready(()),
+                    Poll::Pending => self.poll_deadline(cx, pace.due()),
+                }
             })
-            .await?;
+            .await;
             written += self.write(&bytes[written..])?;
-            if written >= mark + STRIDE {
-                (deadline, mark) = (Instant::now() + patience, written);
+            let slow = pace.check(Instant::now(), written, stall, endpoint.is_pressed());
+            if slow.is_some() && written < length {
+                // A reset, unlike a close, frees at once what the kernel holds.
+                let _ = set_socket_linger(&self.socket, Some(Duration::ZERO));
+                return Err(Gone);
             }
         }
         Ok(())

@@ -13,6 +13,7 @@ mod head;
 mod link;
 #[cfg(feature = "oauth")]
 pub(crate) mod oauth;
+mod pace;
 mod rate;
 mod response;
 mod route;
@@ -58,6 +59,10 @@ pub(crate) struct Endpoint {
     refusing: Budget,
     /// Connections in the middle of a request or a reply, which shutdown waits for.
     busy: Budget,
+    /// Bodies that wait for their share of the buffered bytes.
+    waiting: Budget,
+    /// Unsent replies for which there was no share. No request is read while there is one.
+    overdrafts: Budget,
     serial: AtomicU64,
 }
 
@@ -76,6 +81,8 @@ impl Endpoint {
             connections: Budget::default(),
             refusing: Budget::default(),
             busy: Budget::default(),
+            waiting: Budget::default(),
+            overdrafts: Budget::default(),
             serial: AtomicU64::new(0),
         }))
     }
@@ -88,6 +95,13 @@ impl Endpoint {
     #[inline]
     fn duration(&self, limit: Limit) -> Duration {
         self.runtime.context.settings.limits.duration(limit)
+    }
+
+    /// Whether the buffered bytes have run short.
+    fn is_pressed(&self) -> bool {
+        let context = &self.runtime.context;
+        self.waiting.used() + self.overdrafts.used() > 0
+            || context.bytes.used() > context.byte_ceiling(usize::MAX)
     }
 
     /// Boxed, so that the executor is compiled for one type of future.
@@ -152,6 +166,7 @@ pub(crate) fn serve(
     rustix::net::listen(&listener, BACKLOG)?;
     // Accepted sockets inherit this.
     rustix::net::sockopt::set_tcp_nodelay(&listener, true)?;
+    sys::bound_unsent(listener.get_ref(), link::UNSENT, endpoint.duration(Limit::StallSeconds));
     let signal = sys::termination()?;
     let address = listener.get_ref().local_addr()?;
 

@@ -13,9 +13,9 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
-pub(crate) use platform::{catch_signals, terminate};
 #[cfg(feature = "http")]
-pub(crate) use platform::{descriptor_room, termination};
+pub(crate) use platform::{bound_unsent, descriptor_room, termination};
+pub(crate) use platform::{catch_signals, terminate};
 
 static TERMINATED: AtomicBool = AtomicBool::new(false);
 

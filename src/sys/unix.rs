@@ -101,3 +101,21 @@ pub fn descriptor_room(wanted: usize) -> usize {
         && setrlimit(Resource::Nofile, Rlimit { current: Some(raised), maximum }).is_ok();
     (if granted { raised } else { current.min(wanted) }) as usize
 }
+
+/// Bounds how much the kernel queues for a client that does not read, and for how long. By itself
+/// it keeps megabytes for minutes. Accepted sockets inherit this; a system without it still serves.
+#[cfg(feature = "http")]
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub fn bound_unsent(listener: &std::net::TcpListener, bytes: usize, time: std::time::Duration) {
+    #[cfg(target_os = "linux")]
+    for (option, value) in
+        [(libc::TCP_NOTSENT_LOWAT, bytes as u128), (libc::TCP_USER_TIMEOUT, time.as_millis())]
+    {
+        let value = c_int::try_from(value).unwrap_or(c_int::MAX);
+        let (pointer, length) = ((&raw const value).cast(), size_of::<c_int>() as libc::socklen_t);
+        // SAFETY: the pointer is to a live value of that length.
+        unsafe {
+            libc::setsockopt(listener.as_raw_fd(), libc::IPPROTO_TCP, option, pointer, length)
+        };
+    }
+}

@@ -42,3 +42,6 @@ pub fn termination() -> io::Result<impl Future<Output = ()>> {
 pub fn descriptor_room(wanted: usize) -> usize {
     wanted
 }
+
+#[cfg(feature = "http")]
+pub fn bound_unsent(_: &std::net::TcpListener, _: usize, _: std::time::Duration) {}

@@ -14,7 +14,7 @@ use super::framing::{Framing, Need, Next};
 use super::link::{Gone, Link, SOCKET_BYTES, STRIDE};
 use super::pace::Pace;
 use super::route::Origin;
-use super::{Endpoint, stream};
+use super::{Endpoint, idle, stream};
 use crate::budget::Lease;
 use crate::buffer::{Buffer, SMALL};
 use crate::limits::Limit;
@@ -58,9 +58,12 @@ async fn converse(link: &mut Link, framing: &mut Framing, mut next: Next) -> Res
             }
             Next::Read(Need::Request) => {
                 link.flush(&mut framing.output).await?;
-                let deadline = Instant::now() + link.endpoint.duration(Limit::IdleSeconds);
-                if !poll_fn(|cx| link.poll_request(cx, deadline)).await {
-                    return Ok(());
+                let (endpoint, since) = (link.endpoint, Instant::now());
+                if !poll_fn(|cx| link.poll_request(cx, since + idle::GRACE)).await {
+                    let deadline = since + endpoint.duration(Limit::IdleSeconds);
+                    if !endpoint.idle.wait(link, framing.origin.serial, deadline).await {
+                        return Ok(());
+                    }
                 }
                 framing.input.reserve(STRIDE);
                 link.read(&mut framing.input)?;

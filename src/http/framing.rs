@@ -16,7 +16,7 @@ const BATCH: usize = 16 << 10;
 
 pub(super) struct Framing {
     endpoint: &'static Endpoint,
-    origin: Origin,
+    pub origin: Origin,
     pub input: Buffer,
     /// How much of `input` has been served.
     served: usize,

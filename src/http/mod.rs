@@ -10,6 +10,7 @@ mod connection;
 mod framing;
 mod guard;
 mod head;
+mod idle;
 mod link;
 #[cfg(feature = "oauth")]
 pub(crate) mod oauth;
@@ -57,6 +58,7 @@ pub(crate) struct Endpoint {
     executor: Executor<'static>,
     connections: Budget,
     refusing: Budget,
+    idle: idle::Idle,
     /// Connections in the middle of a request or a reply, which shutdown waits for.
     busy: Budget,
     /// Bodies that wait for their share of the buffered bytes.
@@ -80,6 +82,7 @@ impl Endpoint {
             executor: Executor::new(),
             connections: Budget::default(),
             refusing: Budget::default(),
+            idle: idle::Idle::default(),
             busy: Budget::default(),
             waiting: Budget::default(),
             overdrafts: Budget::default(),
@@ -112,7 +115,8 @@ impl Endpoint {
     /// Takes one waiting connection, of at most `most`.
     fn accept(&'static self, listener: &TcpListener, most: usize) -> io::Result<()> {
         let (socket, client) = listener.accept()?;
-        let place = self.connections.take(1, most);
+        let taken_over = || self.idle.evict().then(|| self.connections.charge(1));
+        let place = self.connections.take(1, most).or_else(taken_over);
         let refused = place.is_none();
         if let Some(place) = place.or_else(|| self.refusing.take(1, REFUSING)) {
             let origin =

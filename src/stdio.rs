@@ -117,7 +117,8 @@ impl Session {
         loop {
             peer.patient = self.full_since.is_none_or(|since| since.elapsed() < PATIENCE);
             match runtime.handle(&mut peer, text, replies) {
-                Handled::Accepted => {}
+                // A cancellation or an answer is about to make room.
+                Handled::Accepted => self.full_since = None,
                 Handled::Replied(_) => replies.bytes.push(b'\n'),
                 Handled::Later(exchange) => output.drive(runtime, exchange),
                 Handled::Full => {

@@ -24,16 +24,21 @@ use crate::rpc::Fault;
 /// served even when it comes in two packets and the budget is used up.
 const UNCOUNTED: usize = 2 << 10;
 
+/// `refused` is how many connections there can be, if this is one too many.
 pub(super) async fn serve(
     endpoint: &'static Endpoint,
     socket: Async<TcpStream>,
     origin: Origin,
-    refused: bool,
+    refused: Option<usize>,
     _place: Lease,
 ) {
     let (mut link, mut framing) = (Link::new(endpoint, socket), Framing::new(endpoint, origin));
-    let first = if refused {
-        framing.abort(&endpoint.runtime.busy(Limit::Connections))
+    let first = if let Some(most) = refused {
+        framing.abort(&if most < endpoint.limit(Limit::Connections) {
+            Fault::of(Fault::BUSY, &["the server has too few descriptors (ulimit -n)"])
+        } else {
+            endpoint.runtime.busy(Limit::Connections)
+        })
     } else if endpoint.overdrafts.used() > 0 {
         Next::Read(Need::Request)
     } else {

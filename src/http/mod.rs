@@ -117,7 +117,7 @@ impl Endpoint {
         let (socket, client) = listener.accept()?;
         let taken_over = || self.idle.evict().then(|| self.connections.charge(1));
         let place = self.connections.take(1, most).or_else(taken_over);
-        let refused = place.is_none();
+        let refused = place.is_none().then_some(most);
         if let Some(place) = place.or_else(|| self.refusing.take(1, REFUSING)) {
             let origin =
                 route::Origin { serial: self.serial.fetch_add(1, Relaxed), ip: client.ip() };

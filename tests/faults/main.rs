@@ -1,0 +1,16 @@
+//! The transports under bad input, slow clients, scarce resources and signals, against the server in
+//! `fixture.rs`. `tests/soak` has the long runs.
+
+#![cfg(all(unix, feature = "http"))]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod auth;
+mod client;
+mod cuts;
+mod framing;
+mod limits;
+mod pressure;
+mod shutdown;
+mod stdio;

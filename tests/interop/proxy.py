@@ -169,6 +169,14 @@ def tasks_reach_their_replica(services: list[Service]) -> None:
         expect("the task failed", poll(task, "completed")["result"].get("isError", False), False)
 
 
+def lost_task_is_reported(services: list[Service]) -> None:
+    task = {"taskId": next(task for task in start_tasks() if task.startswith("a."))}
+    services[0].stop()
+    expect("status while its replica is down", post("tasks/get", task).status, 502)
+    services[0].start()
+    expect("error once it is back", json.load(post("tasks/get", task))["error"]["code"], -32602)
+
+
 def cases() -> Iterator[Case]:
     with nginx():
         with replicas(DEMO) as services:
@@ -181,3 +189,4 @@ def cases() -> Iterator[Case]:
             )
         with replicas(FIXTURE) as services:
             yield "task polls reach their replica", partial(tasks_reach_their_replica, services)
+            yield "a task lost in a restart is reported", partial(lost_task_is_reported, services)

@@ -95,3 +95,24 @@ pub(super) fn challenge(verifier: &dyn Verifier, error: &str, scopes: &[&str]) -
     }
     line + "\r\n"
 }
+
+#[cfg(test)]
+mod tests {
+    use super::is_same_secret;
+
+    #[test]
+    fn a_token_that_differs_in_any_place_or_in_length_is_not_the_secret() {
+        for length in 1..40 {
+            let secret = "a".repeat(length);
+            assert!(is_same_secret(&secret, &secret));
+            assert!(!is_same_secret(&secret, &"a".repeat(length + 1)));
+            for at in 0..length {
+                assert!(!is_same_secret(&secret, &secret[..at]));
+                assert!(!is_same_secret(
+                    &secret,
+                    &[&secret[..at], "b", &secret[at + 1..]].concat()
+                ));
+            }
+        }
+    }
+}

@@ -107,7 +107,8 @@ impl Policy {
         self.grant(&open(token, keys)?)
     }
 
-    fn grant(&self, claims: &[u8]) -> Result<Grant, Refusal> {
+    /// What these claims give, if their signature is good.
+    pub fn grant(&self, claims: &[u8]) -> Result<Grant, Refusal> {
         let [issuer, audience, subject, until, from, scope, scp, binding] =
             members(claims, ["iss", "aud", "sub", "exp", "nbf", "scope", "scp", "cnf"])?;
         if !issuer.is_some_and(|issuer| issuer.is(&self.issuer)) {

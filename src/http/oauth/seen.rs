@@ -44,3 +44,24 @@ impl Seen {
         self.tokens.insert(tail, (token.into(), grant));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::super::Config;
+    use super::{MOST_BYTES, Seen};
+
+    #[test]
+    fn many_tokens_stay_within_the_bound_and_the_newest_is_kept() {
+        let url = "https://a.example";
+        let policy = Config::new(url.into(), url, String::new(), &[]).unwrap().policy;
+        let claims = format!(r#"{{"iss":"{url}","aud":"{url}","sub":"a","exp":9}}"#);
+        let mut seen = Seen::default();
+        for serial in 0..1000 {
+            let token = format!("{serial:8000}");
+            seen.insert(&token, policy.grant(claims.as_bytes()).unwrap(), 0.0);
+            assert!(seen.get(&token).is_some());
+            assert!(seen.tokens.len() * token.len() <= MOST_BYTES);
+        }
+        assert!(seen.tokens.len() * 8000 >= MOST_BYTES / 2);
+    }
+}

@@ -4,6 +4,7 @@ import sys
 
 import claude
 import conformance
+import oauth
 import proxy
 import sdks
 from harness import Group, main
@@ -12,6 +13,7 @@ GROUPS: dict[str, Group] = {
     "claude": claude.cases,
     "sdks": sdks.cases,
     "conformance": conformance.cases,
+    "oauth": oauth.cases,
     "proxy": proxy.cases,
 }
 

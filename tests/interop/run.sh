@@ -1,12 +1,12 @@
 #!/bin/sh
 # Runs the servers against real clients, the official conformance suite and nginx.
 #
-#   run.sh [GROUP...]     claude, sdks, conformance, proxy; all of them by default
+#   run.sh [GROUP...]     claude, sdks, conformance, oauth, proxy; all of them by default
 set -eu
 
 cd "$(dirname "$0")/../.."
 tests/interop/install.sh
-cargo build --all-features --example demo --example conformance
+cargo build --all-features --example demo --example conformance --example protected
 exec tests/interop/isolate.sh \
     BUILT="$(realpath "${CARGO_TARGET_DIR:-target}")/debug" \
     target/interop/python2/bin/python tests/interop/run.py "$@"

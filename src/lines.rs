@@ -64,12 +64,18 @@ impl Lines {
             };
             self.start = self.end.min(end + 1);
             self.searched = self.start;
-            let length = self.bytes[start..end].trim_ascii_end().len();
-            if std::mem::take(&mut self.dropping) || length == 0 {
+            if std::mem::take(&mut self.dropping) {
                 continue;
             }
-            let text = Line::Text(&self.bytes[start..start + length]);
-            return Some(if length > self.limit { Line::TooLong } else { text });
+            // White space counts, as it does while the line is still coming.
+            let line = &self.bytes[start..end];
+            if line.len() - usize::from(line.ends_with(b"\r")) > self.limit {
+                return Some(Line::TooLong);
+            }
+            let length = line.trim_ascii_end().len();
+            if length > 0 {
+                return Some(Line::Text(&self.bytes[start..start + length]));
+            }
         }
     }
 

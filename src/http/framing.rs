@@ -97,10 +97,11 @@ impl Framing {
         if let Some(waiting) = &mut self.waiting {
             let start = self.served + waiting.head_length;
             if waiting.body == Body::Chunked {
-                let complete = waiting.decoder.feed(&mut self.input, start)?;
+                // The limit comes before a later fault, as it would if the bytes came slowly.
+                let complete = waiting.decoder.feed(&mut self.input, start);
                 match waiting.decoder.promised() {
                     length if length > most => return Err(endpoint.body_too_long()),
-                    length if complete => waiting.body = Body::Length(length),
+                    length if complete? => waiting.body = Body::Length(length),
                     length if length > SMALL => return Ok(Next::Read(Need::RestOfBody(most))),
                     _ => return Ok(Next::Read(Need::RestOfBody(self.input.len() - self.served))),
                 }
@@ -115,17 +116,17 @@ impl Framing {
         if rest.is_empty() {
             return Ok(Next::Read(Need::Request));
         }
+        // Some clients send a line break after a body. That is no part of the next request.
+        if let [b'\r', b'\n', after @ ..] | [b'\n', after @ ..] = rest {
+            self.served += rest.len() - after.len();
+            return Ok(Next::Continue);
+        }
         let head_bytes = endpoint.limit(Limit::HeadBytes);
         let Some(mut head) = Head::parse(&rest[..rest.len().min(head_bytes)])? else {
             if rest.len() >= head_bytes {
                 let why =
                     endpoint.runtime.context.exceeded("the head is too long", Limit::HeadBytes);
                 return Err(Fault::new(431, &why));
-            }
-            // Some clients send a line break after a body. That does not begin a request.
-            if rest.trim_ascii().is_empty() && rest.ends_with(b"\n") {
-                self.served = self.input.len();
-                return Ok(Next::Read(Need::Request));
             }
             return Ok(Next::Read(Need::RestOfHead));
         };

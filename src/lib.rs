@@ -36,6 +36,9 @@ pub use entry::{
 pub use error::{Error, Result};
 #[cfg(feature = "http")]
 pub use http::Verifier;
+#[cfg(all(fuzzing, feature = "http"))]
+#[doc(hidden)]
+pub use http::fuzzing;
 pub use limits::Limit;
 pub use mcplet_macros::{Schema, prompt, resource, tool};
 pub use schema::{FromJson, Schema};

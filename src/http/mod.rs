@@ -8,6 +8,8 @@ mod auth;
 mod chunked;
 mod connection;
 mod framing;
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
 mod guard;
 mod head;
 mod idle;

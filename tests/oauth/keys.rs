@@ -54,7 +54,7 @@ fn a_bad_key_is_skipped_and_does_not_hold_up_a_removal() {
     let (server, old) = Protected::with_key(&[]);
     let new = Signer::ed25519("new");
     let set = json!({"keys": [changed(old.jwk.clone(), json!({"use": "enc"})), new.jwk]});
-    server.rewrite(&set.to_string(), "key 1 is skipped: it is not for signatures");
+    server.rewrite(&set.to_string(), "key 1 is skipped: its `use`");
     server.process.stderr.find("keys in use: 1");
     server.refuses(&old.good(), "no key");
     server.accepts(&new.good());

@@ -47,7 +47,7 @@ impl Key {
         if !jwk.get("use").is_none_or(|it| it.is("sig"))
             || !jwk.get("key_ops").is_none_or(may_verify)
         {
-            return Err("it is not for signatures");
+            return Err("its `use` or `key_ops` says that it is not for signatures");
         }
         // Some issuers pad, though RFC 7515 says not to.
         let bytes = |name| {

@@ -4,6 +4,8 @@
 //! request waits for a disk.
 //! <https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization>
 
+#[cfg(fuzzing)]
+pub(super) mod fuzzing;
 mod jwt;
 mod keys;
 mod seen;

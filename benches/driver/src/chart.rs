@@ -4,7 +4,7 @@ use crate::results::{Outcome, Run, figure, is_floor};
 
 const PANELS: [&str; 6] = ["http", "stdio", "http-1m", "start", "idle", "size-demo"];
 const PANEL_WIDTH: usize = 420;
-const PANEL_HEIGHT: usize = 170;
+const PANEL_HEIGHT: usize = 185;
 const LONGEST_BAR: f64 = 230.0;
 /// Bars are to scale up to this many times mcplet's, and cut there.
 const CUT: f64 = 16.0;

@@ -89,9 +89,6 @@ fn fill(page: &str, name: &str, text: &str) -> Result<String> {
 }
 
 pub fn write(run: &Run) -> Result<()> {
-    if !run.complete {
-        return Err("the saved run is partial or had faults: run the whole benchmark first".into());
-    }
     let machine = format!(
         "Measured on {}. Medians of {} rounds of {} ms.\n",
         run.machine, run.rounds, run.millis

@@ -24,7 +24,10 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// The longest wait for anything.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// The last run of every row on every server that had no fault.
 const RESULTS: &str = "target/bench/results.json";
+/// The last run of any other kind.
+const PARTIAL_RESULTS: &str = "target/bench/partial-results.json";
 const USAGE: &str = "\
 usage: benches/run [OPTION...] [ROW...]
 
@@ -35,7 +38,7 @@ usage: benches/run [OPTION...] [ROW...]
   --millis N     length of a round (200)
   --list         name the rows
   --builds       name what the rows need built
-  --docs         put the last run into docs/performance.md and its chart
+  --docs         put the last full run into docs/performance.md and its chart
 
 KEEP_SYMBOLS=1 leaves mcplet's builds unstripped, for a profiler.";
 
@@ -140,7 +143,7 @@ fn benchmark(rows: &[Row], rounds: usize, millis: u64, everything: bool) -> Resu
     }
     let files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
-    let mut run = Run { machine: machine()?, rounds, millis, complete: false, rows: Vec::new() };
+    let mut run = Run { machine: machine()?, rounds, millis, rows: Vec::new() };
     println!("{}. Less is better; lead is the best peer over mcplet.", run.machine);
     println!("{:<17}{:>7}{:>11}  {:<40} medians", "row", "lead", "over floor", "targets");
     let mut failed = 0;
@@ -156,8 +159,8 @@ fn benchmark(rows: &[Row], rounds: usize, millis: u64, everything: bool) -> Resu
         "Targets missed: {}",
         if missed.is_empty() { "none".into() } else { missed.join(" ") }
     );
-    run.complete = everything && failed == 0;
-    fs::write(RESULTS, serde_json::to_string_pretty(&run)?)?;
+    let file = if everything && failed == 0 { RESULTS } else { PARTIAL_RESULTS };
+    fs::write(file, serde_json::to_string_pretty(&run)?)?;
     if failed > 0 {
         return Err(format!("{failed} of the measurements failed").into());
     }
@@ -186,7 +189,8 @@ fn run() -> Result<()> {
             rows.iter().flat_map(|row| &row.entrants).map(|entrant| entrant.build).collect();
         builds.iter().for_each(|build| println!("{build}"));
     } else if docs {
-        let saved = fs::read(RESULTS).map_err(|error| format!("{RESULTS}: {error}"))?;
+        let saved = fs::read(RESULTS)
+            .map_err(|error| format!("{RESULTS}, which a full run writes: {error}"))?;
         docs::write(&serde_json::from_slice(&saved)?)?;
     } else {
         benchmark(&rows, rounds, millis, patterns.is_empty() && servers.is_none())?;

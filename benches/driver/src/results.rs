@@ -7,8 +7,6 @@ pub struct Run {
     pub machine: String,
     pub rounds: usize,
     pub millis: u64,
-    /// Whether every row ran on every server, without a fault.
-    pub complete: bool,
     pub rows: Vec<Outcome>,
 }
 

@@ -27,7 +27,7 @@ macro_rules! limits {
 limits! {
     MessageBytes "message-bytes" 4_194_304, "one message";
     JsonDepth "json-depth" 64, "nesting in a message";
-    BufferedBytes "buffered-bytes" 33_554_432, "request bytes held for all clients";
+    BufferedBytes "buffered-bytes" 33_554_432, "requests and unsent replies held for all clients";
     Calls "calls" 256, "calls in flight, and messages in a batch";
     BlockingThreads "blocking-threads" 16, "threads that run plain functions";
     PageSize "page-size" 1000, "entries in a page of a list";

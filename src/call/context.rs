@@ -85,11 +85,11 @@ impl Context {
         self.settings.limits.exceeded(what, limit)
     }
 
-    /// How far the buffered bytes may go for a request of this size. Large requests leave a
-    /// quarter free, so that small ones are still served.
+    /// How far the buffered bytes may go for a request of this size. Large requests leave half
+    /// free: for small ones, and for the copies that are made while one is served.
     pub fn byte_ceiling(&self, size: usize) -> usize {
         let all = self.limit(Limit::BufferedBytes);
-        if size > crate::buffer::SMALL { all - all / 4 } else { all }
+        if size > crate::buffer::SMALL { all / 2 } else { all }
     }
 
     /// Milliseconds since 1970.

@@ -25,6 +25,8 @@ use crate::limits::Limit;
 pub(super) const STRIDE: usize = 16 << 10;
 /// How much the kernel takes for a client beyond what is on its way.
 pub(super) const UNSENT: usize = 32 << 10;
+/// How much the kernel takes from a client ahead of our reading. Linux doubles it for overhead.
+pub(super) const UNREAD: usize = 64 << 10;
 /// About what the kernel holds for a connection that is stuck in both directions.
 pub(super) const SOCKET_BYTES: usize = 256 << 10;
 /// How long a client that is still sending gets to read its refusal.
@@ -131,7 +133,9 @@ impl Link {
         while written < length {
             poll_fn(|cx| {
                 if share.is_none() {
-                    if let Poll::Ready(lease) = context.bytes.poll_take(cost, all, cx.waker()) {
+                    if let Poll::Ready(lease) =
+                        context.bytes.poll_take(cost, all - all / 4, cx.waker())
+                    {
                         (share, overdraft) = (Some(lease), None);
                     } else if overdraft.is_none() {
                         overdraft = Some(endpoint.overdrafts.charge(1));

@@ -47,6 +47,9 @@ const BACKLOG: i32 = 4096;
 const RESERVED_DESCRIPTORS: usize = 128;
 /// How many connections past the limit are kept long enough to be told so.
 const REFUSING: usize = 16;
+/// How many connections may have the kernel grow their receive buffers. That takes a quarter off the
+/// cost of a large request, but each can then pin megabytes while its next request waits.
+const WIDE: usize = 4;
 /// How long open connections are still served at shutdown: a request may be on its way.
 const LINGER: Duration = Duration::from_millis(250);
 const TRIM_INTERVAL: Duration = Duration::from_secs(10);
@@ -117,6 +120,9 @@ impl Endpoint {
     /// Takes one waiting connection, of at most `most`.
     fn accept(&'static self, listener: &TcpListener, most: usize) -> io::Result<()> {
         let (socket, client) = listener.accept()?;
+        if self.connections.used() >= WIDE {
+            let _ = rustix::net::sockopt::set_socket_recv_buffer_size(&socket, link::UNREAD);
+        }
         let taken_over = || self.idle.evict().then(|| self.connections.charge(1));
         let place = self.connections.take(1, most).or_else(taken_over);
         let refused = place.is_none().then_some(most);

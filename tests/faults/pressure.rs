@@ -80,7 +80,7 @@ fn one_reply_larger_than_the_buffered_bytes_holds_up_nobody() {
 
 #[test]
 fn large_bodies_take_turns_and_all_are_served() {
-    let (_server, address) = serve("--limit buffered-bytes=4200000");
+    let (_server, address) = serve("--limit buffered-bytes=6400000");
     let sent = "x".repeat(1_500_000);
     std::thread::scope(|scope| {
         for _ in 0..6 {

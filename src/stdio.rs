@@ -27,6 +27,8 @@ const BATCH: usize = 24 << 10;
 const PATIENCE: Duration = Duration::from_secs(1);
 /// How long calls get after a signal. Claude Code kills the process half a second after its first.
 const SIGNAL_GRACE: Duration = Duration::from_millis(300);
+/// How long the calls that are then cancelled get to end.
+const CLEAN_UP: Duration = Duration::from_millis(600);
 const PAUSE: Duration = Duration::from_millis(1);
 
 /// The one owner of stdout.
@@ -145,14 +147,21 @@ impl Session {
         }
     }
 
-    /// Waits, within a bound, for the calls that were accepted.
+    /// Waits, within a bound, for the calls that were accepted, and cancels the rest.
     fn drain(&self) {
         let (context, start) = (&self.runtime.context, Instant::now());
         let patience = context.settings.limits.duration(Limit::DrainSeconds);
+        let is_busy = || self.output.exchanges.used() + context.calls.used() > 0;
         self.runtime.stop();
-        while self.output.exchanges.used() + context.calls.used() > 0
+        while is_busy()
             && start.elapsed() < if sys::is_terminated() { SIGNAL_GRACE } else { patience }
         {
+            sleep(PAUSE);
+        }
+        // Exiting runs no destructors, so the children of a call would outlive the server.
+        self.runtime.cancel_all();
+        let start = Instant::now();
+        while is_busy() && start.elapsed() < CLEAN_UP {
             sleep(PAUSE);
         }
     }

@@ -98,4 +98,9 @@ impl Runtime {
         self.server.notifier.inspect(|notifier| (notifier.wake_all)(&self.server.hub));
         self.in_flight.each(None, &mut |call| call.0.mailbox.hang_up());
     }
+
+    /// Cancels every call that a client's message could cancel.
+    pub fn cancel_all(&self) {
+        self.in_flight.each(None, &mut |call| call.0.mailbox.cancel());
+    }
 }

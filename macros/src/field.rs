@@ -75,6 +75,16 @@ fn json(value: &Expr) -> Result<String> {
     }
 }
 
+/// What `min` and `max` bound in a literal: a number's value, or a string's or list's length.
+fn size(value: &Expr) -> Option<f64> {
+    match value {
+        Expr::Lit(ExprLit { lit: Lit::Str(text), .. }) => Some(text.value().chars().count() as f64),
+        Expr::Array(list) => Some(list.elems.len() as f64),
+        Expr::Group(group) => size(&group.expr),
+        _ => number(value).ok()?.parse().ok(),
+    }
+}
+
 fn number(value: &Expr) -> Result<String> {
     match value {
         Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => Ok(number.base10_digits().into()),
@@ -91,6 +101,7 @@ impl Options {
     pub fn read(name: String, attributes: &[Attribute]) -> Result<Options> {
         let mut options =
             Options { name, description: documentation(attributes)?, ..Options::default() };
+        let mut default_size = None;
         for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("arg")) {
             attribute.parse_nested_meta(|meta| {
                 let text = || Ok::<_, Error>(meta.value()?.parse::<LitStr>()?.value());
@@ -100,7 +111,10 @@ impl Options {
                     "title" => options.title = text()?,
                     "format" => options.format = text()?,
                     "header" => options.header = text()?,
-                    "default" => options.default = json(&value()?)?,
+                    "default" => {
+                        let value = value()?;
+                        (options.default, default_size) = (json(&value)?, size(&value));
+                    }
                     "min" => options.min = number(&value()?)?,
                     "max" => options.max = number(&value()?)?,
                     "complete" => options.complete = Some(value()?),
@@ -115,7 +129,7 @@ impl Options {
             if min > max {
                 return Err(Error::new_spanned(attribute, "`min` is above `max`"));
             }
-            if options.default.parse().is_ok_and(|default: f64| !(min..=max).contains(&default)) {
+            if default_size.is_some_and(|size| !(min..=max).contains(&size)) {
                 return Err(Error::new_spanned(
                     attribute,
                     "the default is outside `min` and `max`",

@@ -154,9 +154,10 @@ fn entry(
     let span = signature.ident.span();
     let own_name = signature.ident.unraw().to_string();
     let name = options.name.clone().unwrap_or_else(|| quote!(#own_name));
-    let ty = format_ident!("{}", kind.name(), span = span);
+    let name_span = options.name.as_ref().map_or(span, Spanned::span);
+    let ty = format_ident!("{}", kind.name(), span = name_span);
     let start = quote!(|#entry, #call, #spare| ::mcplet::__private::Job::new(#spare, #future));
-    let mut value = quote_spanned!(span=> ::mcplet::#ty::declare(#name, #start));
+    let mut value = quote_spanned!(name_span=> ::mcplet::#ty::declare(#name, #start));
     value.extend(match &options.uri {
         Some(uri) => quote_spanned!(uri.span()=> .at(#uri, MCPLET_INPUTS)),
         None => quote_spanned!(span=> .inputs(MCPLET_INPUTS)),

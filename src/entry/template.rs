@@ -12,6 +12,8 @@ use crate::schema::Field;
 #[track_caller]
 pub(super) const fn check(template: &str, fields: &[Field]) {
     let (mut rest, mut variables, mut scheme) = (template.as_bytes(), 0, false);
+    // A bit for each field that has stood as a variable. There are at most 64.
+    let mut named = 0u128;
     while let [first, after @ ..] = rest {
         rest = after;
         scheme |= *first == b':' && variables == 0;
@@ -38,6 +40,7 @@ pub(super) const fn check(template: &str, fields: &[Field]) {
                 at += 1;
             }
             variables += 1;
+            named |= 1 << at;
             match after {
                 [b',', more @ ..] if query && at < fields.len() => rest = more,
                 [b'}', more @ ..] if length > 0 && at < fields.len() => {
@@ -64,7 +67,7 @@ pub(super) const fn check(template: &str, fields: &[Field]) {
     if !scheme {
         fail(&["`", template, "` is not a URI: it needs a scheme, as in notes://today"]);
     }
-    if variables != fields.len() {
+    if variables != fields.len() || named.count_ones() as usize != variables {
         fail(&["each parameter must stand once as a variable in `", template, "`"]);
     }
 }

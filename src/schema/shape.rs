@@ -69,6 +69,8 @@ impl Field {
             "clients drop a tool unless each key is 1 to 64 of A-Z a-z 0-9 _ . -"
         } else if bounded && !matches!(self.shape, Integer { .. } | Number | String | List(_)) {
             "`min` and `max` apply to numbers, strings and lists"
+        } else if !self.shape.admits_bound(self.min) || !self.shape.admits_bound(self.max) {
+            "a bound is not a value of its type, or not a length"
         } else if !self.default.is_empty() && !self.shape.admits(self.default.as_bytes()) {
             "the default is not a value of its type"
         } else if !self.format.is_empty() && !matches!(self.shape, String) {
@@ -107,17 +109,47 @@ impl Shape {
                 }
                 at < choices.len()
             }
-            (Shape::Integer { min, .. }, [b'-', digits @ ..]) => {
-                !matches!(min.as_bytes(), b"0") && are_digits(digits)
+            (Shape::Integer { min, max }, _) => {
+                match (integer(min.as_bytes()), integer(json), integer(max.as_bytes())) {
+                    (_, None, _) => false,
+                    (Some(min), Some(value), _) if value < min => false,
+                    (_, Some(value), Some(max)) => value <= max,
+                    _ => true,
+                }
             }
-            (Shape::Integer { .. }, digits) => are_digits(digits),
+            (Shape::List(item), [b'[', items @ .., b']']) => item.admits_each(items),
             (Shape::Bool, b"true" | b"false")
             | (Shape::Number, [b'-' | b'0'..=b'9', ..])
             | (Shape::String, [b'"', ..])
-            | (Shape::List(_), [b'[', ..])
             | (Shape::Any, _) => true,
             _ => false,
         }
+    }
+
+    /// Whether each of some literals, parted by commas, has this shape.
+    const fn admits_each(&self, json: &[u8]) -> bool {
+        let (mut at, mut depth, mut quoted) = (0, 0, false);
+        while at < json.len() {
+            match (json[at], quoted) {
+                (b'\\', true) => at += 1,
+                (b'"', _) => quoted = !quoted,
+                (b'[', false) => depth += 1,
+                (b']', false) => depth -= 1,
+                (b',', false) if depth == 0 => {
+                    let (first, rest) = json.split_at(at);
+                    return self.admits(first) && self.admits_each(rest.split_at(1).1);
+                }
+                _ => {}
+            }
+            at += 1;
+        }
+        json.is_empty() || self.admits(json)
+    }
+
+    /// Whether `min` or `max` is unset, or else a value of a number and a length of anything else.
+    const fn admits_bound(&self, bound: &str) -> bool {
+        let size = if let Shape::Integer { .. } | Shape::Number = self { self } else { u64::SHAPE };
+        bound.is_empty() || size.admits(bound.as_bytes())
     }
 
     /// Fails the build unless a client can show this as a form.
@@ -173,9 +205,7 @@ impl Shape {
     }
 }
 
-const fn are_digits(mut text: &[u8]) -> bool {
-    while let [b'0'..=b'9', rest @ ..] = text {
-        text = rest;
-    }
-    text.is_empty()
+const fn integer(json: &[u8]) -> Option<i128> {
+    let Ok(text) = str::from_utf8(json) else { return None };
+    if let Ok(value) = i128::from_str_radix(text, 10) { Some(value) } else { None }
 }

@@ -35,7 +35,7 @@ impl Request {
         let (mut request, params) = (Request::post(message), &message["params"]);
         if let Some(version) = params["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str() {
             request = request.with("mcp-protocol-version", version);
-            request = request.with("mcp-method", message["method"].as_str().unwrap());
+            request = request.with("mcp-method", message["method"].as_str().unwrap_or_default());
             if let Some(name) = ["name", "uri", "taskId"].iter().find_map(|it| params[it].as_str())
             {
                 request = request.with("mcp-name", name);

@@ -72,7 +72,10 @@ pub struct Process {
 
 impl Process {
     pub fn start(command: &mut Command) -> Process {
-        let mut child = command.spawn().unwrap();
+        Process::adopt(command.spawn().unwrap())
+    }
+
+    pub fn adopt(mut child: Child) -> Process {
         let (stdout, stderr) = (Lines::of(child.stdout.take()), Lines::of(child.stderr.take()));
         Process { child, stdout, stderr }
     }

@@ -1,0 +1,189 @@
+//! The tasks extension.
+
+use std::time::Duration;
+
+use mcplet::testing::Client;
+use mcplet::{Server, tool};
+use serde_json::{Value, json};
+
+use crate::check::{ask, check, error, failure, parse, structured, text};
+use crate::peer::{LEGACY, MODERN, Mode, Peer, accept, everywhere, http, modes, stdio};
+use crate::support::eventually;
+use crate::support::process::example;
+
+const EXTENSION: &str = "io.modelcontextprotocol/tasks";
+
+fn capabilities() -> Value {
+    json!({"extensions": {EXTENSION: {}}, "elicitation": {}})
+}
+
+fn start(mode: Mode, options: &[&str]) -> Peer {
+    mode.declaring(example("fixture").args(options), capabilities())
+}
+
+/// Calls a tool, and returns the parameters that name its task.
+#[track_caller]
+fn create(peer: &mut Peer, tool: &str, arguments: Value) -> Value {
+    let reply = peer.call(tool, arguments);
+    let handle = json!({"resultType": "task", "status": "working", "createdAt": "*-*-*T*Z", "ttlMs": 3_600_000, "content": null});
+    check(&reply, json!({"result": handle}));
+    json!({"taskId": reply["result"]["taskId"]})
+}
+
+#[track_caller]
+fn await_status(peer: &mut Peer, task: &Value, status: &str) -> Value {
+    let mut get = || peer.request("tasks/get", task.clone())["result"].take();
+    eventually(status, || Some(get()).filter(|task| task["status"] == status))
+}
+
+#[test]
+fn a_task_works_until_its_body_ends_and_then_keeps_the_result() {
+    for mode in modes(&[MODERN]) {
+        let mut peer = start(mode, &[]);
+        let offer = peer.request("server/discover", json!({}));
+        assert_eq!(offer["result"]["capabilities"]["extensions"], json!({EXTENSION: {}}));
+        let task = create(&mut peer, "job", json!({"gate": "gate"}));
+        check(
+            &peer.request("tasks/get", task.clone())["result"],
+            json!({"status": "working", "result": null}),
+        );
+        peer.call("count", json!({"name": "gate"}));
+        let done = await_status(&mut peer, &task, "completed");
+        check(&done["result"], json!({"content": [{"text": "passed gate"}], "isError": false}));
+        peer.request("tasks/cancel", task.clone());
+        assert_eq!(peer.request("tasks/get", task)["result"], done);
+    }
+}
+
+#[test]
+fn an_error_completes_a_task_and_a_panic_fails_it() {
+    let mut peer = start(stdio(MODERN), &[]);
+    for (gate, status, expected) in [
+        ("error", "completed", failure("no luck")),
+        ("panic", "failed", error(-32603, "*panicked*")),
+    ] {
+        let task = create(&mut peer, "job", json!({"gate": gate}));
+        check(&await_status(&mut peer, &task, status), expected);
+    }
+    check(&peer.call("job", json!({})), failure("*`gate` is missing*"));
+}
+
+#[test]
+fn cancelling_a_task_stops_its_work() {
+    for mode in modes(&[MODERN]) {
+        let mut peer = start(mode, &[]);
+        let task = create(&mut peer, "job", json!({"gate": "gate"}));
+        peer.await_count("gate started");
+        check(&peer.request("tasks/cancel", task.clone()), json!({"result": {}}));
+        peer.await_count("gate stopped");
+        await_status(&mut peer, &task, "cancelled");
+    }
+}
+
+#[test]
+fn a_client_without_the_extension_gets_an_ordinary_call_unless_a_task_is_required() {
+    let missing = json!({"error": {"code": -32021, "data": {"requiredCapabilities": {"extensions": {EXTENSION: {}}}}}});
+    for mode in everywhere() {
+        let mut peer = mode.fixture();
+        peer.call("count", json!({"name": "gate"}));
+        check(&peer.call("job", json!({"gate": "gate"})), text("passed gate"));
+        check(&peer.call("ask_inside", json!({})), text("asked inside"));
+        check(&peer.call("must_be_job", json!({})), missing.clone());
+        let refusal = if mode.revision == LEGACY { error(-32601, "*") } else { missing.clone() };
+        check(&peer.request("tasks/get", json!({"taskId": "x"})), refusal);
+    }
+}
+
+#[test]
+fn questions_come_before_the_task_or_from_inside_it() {
+    for mode in modes(&[MODERN]) {
+        let mut peer = start(mode, &[]);
+        let task = create(&mut peer, "ask_first", json!({}));
+        assert_eq!(peer.questions.len(), 1);
+        check(
+            &await_status(&mut peer, &task, "completed")["result"]["content"],
+            json!([{"text": "asked first"}]),
+        );
+
+        let task = create(&mut peer, "ask_inside", json!({}));
+        for (key, open) in
+            [("one", json!({"one": {}, "two": {}})), ("two", json!({"one": null, "two": {}}))]
+        {
+            check(&await_status(&mut peer, &task, "input_required")["inputRequests"], open);
+            let answers = json!({key: accept(json!({"confirm": true})), "unknown": {}});
+            let reply = peer.request(
+                "tasks/update",
+                json!({"taskId": task["taskId"], "inputResponses": answers}),
+            );
+            check(&reply, json!({"result": {}}));
+        }
+        check(
+            &await_status(&mut peer, &task, "completed")["result"]["content"],
+            json!([{"text": "asked inside"}]),
+        );
+    }
+}
+
+#[test]
+fn to_another_caller_a_task_does_not_exist() {
+    let mut peer = start(http(MODERN), &["--token-is-name"]);
+    let mut task = create(&mut peer, "job", json!({"gate": "gate"}));
+    task["inputResponses"] = json!({});
+    peer.token = "bob";
+    let never = peer.request("tasks/get", json!({"taskId": "0".repeat(32)}))["error"].take();
+    assert_eq!(never["code"], -32602);
+    for method in ["tasks/get", "tasks/update", "tasks/cancel"] {
+        assert_eq!(peer.request(method, task.clone())["error"], never);
+    }
+    peer.token = "alice";
+    await_status(&mut peer, &task, "working");
+}
+
+#[test]
+fn a_task_id_is_128_random_bits_after_its_replicas_name() {
+    let mut peer = start(stdio(MODERN), &["--replica", "east-1"]);
+    let [first, second] = [(); 2].map(|()| {
+        let task = create(&mut peer, "must_be_job", json!({}));
+        let digits = task["taskId"].as_str().unwrap().strip_prefix("east-1.").unwrap();
+        u128::from_str_radix(digits, 16).unwrap()
+    });
+    assert!((first ^ second).count_ones() > 24, "{first:x} and {second:x} are alike");
+}
+
+#[test]
+fn a_full_store_keeps_unread_tasks_and_gives_up_those_that_were_read() {
+    let mut peer = start(stdio(MODERN), &["--limit", "tasks=2"]);
+    let running = create(&mut peer, "job", json!({"gate": "never"}));
+    let unread = create(&mut peer, "must_be_job", json!({}));
+    check(&peer.call("must_be_job", json!({})), error(503, "*--limit tasks=2*"));
+    check(&peer.call("job", json!({"gate": "error"})), failure("no luck"));
+
+    let mut expected = structured(json!({"result": 7}));
+    expected["result"]["isError"] = false.into();
+    check(&await_status(&mut peer, &unread, "completed"), expected);
+    create(&mut peer, "must_be_job", json!({}));
+    check(&peer.request("tasks/get", unread), error(-32602, "*no such task*"));
+    await_status(&mut peer, &running, "working");
+}
+
+#[test]
+fn a_task_expires_after_an_hour() {
+    #[tool(task)]
+    fn quick() {}
+    static SERVER: Server = Server::new("clock", "1").tools(&[quick::TOOL]);
+
+    let mut client = Client::new(&SERVER).capabilities(&capabilities().to_string());
+    let task = json!({"taskId": parse(client.call("quick", "{}"))["result"]["taskId"]});
+    for (seconds, expected) in [(3500, json!({"result": task})), (100, error(-32602, "*expired*"))]
+    {
+        client.skip(Duration::from_secs(seconds));
+        check(&ask(&mut client, "tasks/get", task.clone()), expected);
+    }
+}
+
+#[test]
+fn an_expired_task_is_stopped() {
+    let mut peer = start(stdio(MODERN), &["--limit", "task-seconds=2"]);
+    peer.call("job", json!({"gate": "never"}));
+    peer.await_count("never stopped");
+}

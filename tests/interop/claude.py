@@ -1,6 +1,7 @@
 """Both Claude Code releases, in both eras, on both transports."""
 
 import json
+import shutil
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -8,7 +9,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from harness import DEMO, DEMO_TOOLS, HERE, OPS, REVISIONS, URL, Case, Failure, expect, output
+from harness import DEMO, DEMO_TOOLS, HERE, OPS, REVISIONS, URL, Case, expect, output
 
 
 def call(release: str, era: str, transport: str, server: Path, *options: str) -> dict[str, Any]:
@@ -34,10 +35,9 @@ def confirms_a_restart(release: str, era: str, transport: str) -> str:
 
 
 def reads_disk_usage(release: str, era: str, transport: str) -> str:
-    report = call(release, era, transport, OPS, "--tool=disk_usage")
-    content = report["result"]["content"]
-    if '"/"' not in content:
-        raise Failure(f"the root file system is missing from {content!r}")
+    report = call(release, era, transport, OPS, "--tool=disk_usage", '--args={"path":"/"}')
+    (root,) = json.loads(report["result"]["content"])["filesystems"]
+    expect("size of the root file system", root["total_bytes"], shutil.disk_usage("/").total)
     return f"{report['claude_code']}, {len(report['tools'])} tools"
 
 

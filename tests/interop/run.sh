@@ -6,7 +6,7 @@ set -eu
 
 cd "$(dirname "$0")/../.."
 tests/interop/install.sh
-cargo build --all-features --example demo --example conformance --example protected
+cargo build --workspace --all-features --bins --examples
 exec tests/interop/isolate.sh \
     BUILT="$(realpath "${CARGO_TARGET_DIR:-target}")/debug" \
     target/interop/python2/bin/python tests/interop/run.py "$@"

@@ -105,7 +105,7 @@ impl Runtime {
     fn take_one_way(&self, peer: &Peer<'_>, message: Message<'_>, method: &str) {
         if method == "notifications/cancelled" {
             let Ok(Some(target)) = message.param("requestId") else { return };
-            self.in_flight.each(Some(&peer.scope()), &mut |call| {
+            self.in_flight.each(Some(peer.scope().as_bytes()), &mut |call| {
                 if call.message().id().is_some_and(|id| is_same_id(id, target)) {
                     call.0.mailbox.cancel();
                 }
@@ -115,8 +115,9 @@ impl Runtime {
         {
             let result = message.get(Field::Result).unwrap_or(Json::EMPTY_OBJECT);
             let answer = message.get(Field::Error).map_or(Ok(result), Err);
-            self.in_flight
-                .each(Some(&peer.scope()), &mut |call| call.0.mailbox.answer(&id, answer));
+            self.in_flight.each(Some(peer.scope().as_bytes()), &mut |call| {
+                call.0.mailbox.answer(&id, answer)
+            });
         }
     }
 }

@@ -35,7 +35,7 @@ impl Peer<'_> {
 
     /// What request ids are unique within, and what session memory is kept under: the caller's
     /// session, or else the connection. stdio has one client, so there it is empty.
-    pub(super) fn scope(&self) -> Box<[u8]> {
+    pub(super) fn scope(&self) -> Writer {
         #[cfg_attr(not(feature = "http"), expect(unused_mut))]
         let mut scope = Writer::new();
         #[cfg(feature = "http")]
@@ -46,6 +46,6 @@ impl Peer<'_> {
             };
             scope.string(self.caller().map_or("", Principal::name));
         }
-        scope.as_bytes().into()
+        scope
     }
 }

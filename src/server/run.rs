@@ -215,7 +215,10 @@ impl Request<'_, '_> {
 
     /// If `reachable`, later messages and shutdown can find the call.
     pub(super) fn ticket(&self, call: Call, reachable: bool) -> Ticket {
-        let ticket = self.runtime.in_flight.enter(reachable.then(|| self.peer.scope()), call);
+        let ticket = self
+            .runtime
+            .in_flight
+            .enter(reachable.then(|| self.peer.scope().as_bytes().into()), call);
         if self.runtime.context.is_stopping() {
             ticket.call.0.mailbox.hang_up();
         }

@@ -36,7 +36,8 @@ impl Runtime {
             return Err(Fault::of(400, &["this needs the Mcp-Session-Id that `initialize` gave"]));
         }
         let (scope, mut memories) = (peer.scope(), lock(&self.sessions.0));
-        let mut memory = match memories.iter().position(|memory| memory.scope == scope) {
+        let mut memory = match memories.iter().position(|memory| *memory.scope == *scope.as_bytes())
+        {
             Some(index) => memories.remove(index),
             None => {
                 if memories.len() >= self.context.limit(Limit::Listeners) {
@@ -49,7 +50,11 @@ impl Runtime {
                 let wanted =
                     |list| (self.server.list_changes && self.server.offers(list)).then_some(false);
                 let interests = Interests { lists: FAMILIES.map(wanted), ..Interests::default() };
-                Memory { scope, level: Level::Info, membership: self.server.hub.add(interests) }
+                Memory {
+                    scope: scope.as_bytes().into(),
+                    level: Level::Info,
+                    membership: self.server.hub.add(interests),
+                }
             }
         };
         memory.level = level.unwrap_or(memory.level);
@@ -62,8 +67,8 @@ impl Runtime {
     #[cfg(feature = "http")]
     pub(super) fn forget(&self, peer: &Peer<'_>) {
         let scope = peer.scope();
-        lock(&self.sessions.0).retain(|memory| memory.scope != scope);
-        self.in_flight.each(Some(&scope), &mut |call| call.0.mailbox.cancel());
+        lock(&self.sessions.0).retain(|memory| *memory.scope != *scope.as_bytes());
+        self.in_flight.each(Some(scope.as_bytes()), &mut |call| call.0.mailbox.cancel());
     }
 }
 
@@ -76,7 +81,7 @@ pub(super) fn log_level(request: &Request<'_, '_>) -> Result<Option<Level>, Faul
         return level.map(|_| read_level(level)).transpose();
     }
     let (scope, memories) = (request.peer.scope(), lock(&request.runtime.sessions.0));
-    let memory = memories.iter().rfind(|memory| memory.scope == scope);
+    let memory = memories.iter().rfind(|memory| *memory.scope == *scope.as_bytes());
     Ok(Some(memory.map_or(Level::Info, |memory| memory.level)))
 }
 

@@ -27,8 +27,6 @@ const BATCH: usize = 24 << 10;
 const PATIENCE: Duration = Duration::from_secs(1);
 /// How long calls get after a signal. Claude Code kills the process half a second after its first.
 const SIGNAL_GRACE: Duration = Duration::from_millis(300);
-/// How long the calls that are then cancelled get to end.
-const CLEAN_UP: Duration = Duration::from_millis(600);
 const PAUSE: Duration = Duration::from_millis(1);
 
 /// The one owner of stdout.
@@ -158,10 +156,8 @@ impl Session {
         {
             sleep(PAUSE);
         }
-        // Exiting runs no destructors, so the children of a call would outlive the server.
-        self.runtime.cancel_all();
-        let start = Instant::now();
-        while is_busy() && start.elapsed() < CLEAN_UP {
+        let deadline = self.runtime.cancel_all();
+        while is_busy() && Instant::now() < deadline {
             sleep(PAUSE);
         }
     }

@@ -22,7 +22,7 @@ pub(crate) use result::settle_tool;
 pub use result::{Output, ToolResult};
 pub use tool::Tool;
 
-use crate::call::{Call, Job, Principal, Reply};
+use crate::call::{Call, Context, Job, Principal, Reply};
 use crate::json::{Json, Kind, Writer};
 use crate::schema::lint::Mirrored;
 use crate::schema::{Field, Shape};
@@ -86,6 +86,8 @@ pub(crate) struct Extension {
     pub filter: &'static str,
     /// Answers one of the methods, given its subject.
     pub serve: fn(&Call, &str) -> Result<Reply, crate::rpc::Fault>,
+    /// Stops its work at shutdown. Until that has ended, it counts among the calls in flight.
+    pub cancel_all: fn(&'static Context),
 }
 
 impl Extension {

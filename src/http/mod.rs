@@ -166,6 +166,10 @@ impl Endpoint {
         {
             Timer::after(Duration::from_millis(5)).await;
         }
+        let deadline = self.runtime.cancel_all();
+        while self.runtime.context.calls.used() > 0 && Instant::now() < deadline {
+            Timer::after(Duration::from_millis(5)).await;
+        }
     }
 }
 

@@ -53,38 +53,38 @@ pub(crate) trait Exchange: Send {
 #[derive(Default)]
 pub(super) struct InFlight(Mutex<Table>);
 
+/// `None` where no message can reach the call, but only shutdown.
+type Scope = Option<Box<[u8]>>;
+
 #[derive(Default)]
 struct Table {
-    slots: Vec<Option<(Box<[u8]>, Call)>>,
+    slots: Vec<Option<(Scope, Call)>>,
     free: Vec<usize>,
 }
 
 /// A call's place in the table. Dropping it cancels the call.
 pub(super) struct Ticket {
     pub call: Call,
-    place: Option<(&'static InFlight, usize)>,
+    in_flight: &'static InFlight,
+    index: usize,
 }
 
 impl InFlight {
-    /// Without a scope, no message can reach the call.
-    pub fn enter(&'static self, scope: Option<Box<[u8]>>, call: Call) -> Ticket {
-        let place = scope.map(|scope| {
-            let mut table = lock(&self.0);
-            let index = table.free.pop().unwrap_or_else(|| {
-                table.slots.push(None);
-                table.slots.len() - 1
-            });
-            table.slots[index] = Some((scope, call.clone()));
-            (self, index)
+    pub fn enter(&'static self, scope: Scope, call: Call) -> Ticket {
+        let mut table = lock(&self.0);
+        let index = table.free.pop().unwrap_or_else(|| {
+            table.slots.push(None);
+            table.slots.len() - 1
         });
-        Ticket { call, place }
+        table.slots[index] = Some((scope, call.clone()));
+        Ticket { call, in_flight: self, index }
     }
 
     /// Visits the calls in `scope`, or all of them.
     pub fn each(&self, scope: Option<&[u8]>, visit: &mut dyn FnMut(&Call)) {
         let mut calls = Vec::new();
         for (own, call) in lock(&self.0).slots.iter().flatten() {
-            if scope.is_none_or(|scope| **own == *scope) {
+            if scope.is_none() || own.as_deref() == scope {
                 calls.push(call.clone());
             }
         }
@@ -94,11 +94,10 @@ impl InFlight {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        if let Some((in_flight, index)) = self.place {
-            let mut table = lock(&in_flight.0);
-            table.slots[index] = None;
-            table.free.push(index);
-        }
+        let mut table = lock(&self.in_flight.0);
+        table.slots[self.index] = None;
+        table.free.push(self.index);
+        drop(table);
         self.call.0.mailbox.close();
     }
 }

@@ -24,6 +24,8 @@ mod run;
 mod session_id;
 mod sessions;
 
+use std::time::{Duration, Instant};
+
 pub use declare::Server;
 pub(crate) use exchange::{Exchange, Handled, Status, Step};
 #[cfg(feature = "http")]
@@ -99,8 +101,11 @@ impl Runtime {
         self.in_flight.each(None, &mut |call| call.0.mailbox.hang_up());
     }
 
-    /// Cancels every call that a client's message could cancel.
-    pub fn cancel_all(&self) {
+    /// Cancels the work that is left, and returns until when to wait for it to end. Exiting runs no
+    /// destructors, so without this the children of a call would outlive the server.
+    pub fn cancel_all(&'static self) -> Instant {
+        self.extensions.iter().for_each(|extension| (extension.cancel_all)(&self.context));
         self.in_flight.each(None, &mut |call| call.0.mailbox.cancel());
+        Instant::now() + Duration::from_millis(600)
     }
 }

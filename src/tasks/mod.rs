@@ -24,6 +24,7 @@ static EXTENSION: Extension = Extension {
     subject: "taskId",
     filter: "taskIds",
     serve,
+    cancel_all: |context| Store::of(context).cancel_all(context),
 };
 
 impl Tool {

@@ -119,6 +119,15 @@ impl Store {
         }
     }
 
+    pub fn cancel_all(&self, context: &'static Context) {
+        for task in lock(&self.tasks).values_mut() {
+            if let State::Running(call) = &task.state {
+                let _ = call.0.leases.set((context.calls.charge(1), context.bytes.charge(0)));
+            }
+            task.cancel(context);
+        }
+    }
+
     /// Another caller's task is refused in the same words as one that never was.
     pub fn with(
         &self,

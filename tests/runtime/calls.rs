@@ -152,3 +152,29 @@ fn a_call_past_the_limit_is_refused_by_name_and_a_cancellation_makes_room() {
         peer.await_count("first stopped");
     }
 }
+
+/// Has a tool start a child, signals the server, and waits for both to end.
+#[cfg(unix)]
+pub fn check_no_child_is_left(mut peer: Peer, tool: &str, signal: &str) {
+    let call = peer.call_message(tool, json!({"script": "echo alive >&2; exec sleep 45"}));
+    peer.send(call);
+    peer.process.stderr.find("alive");
+    peer.process.signal(signal);
+    assert!(peer.process.wait().success());
+    // The child shares stderr, and left alone it would sleep past the test's patience.
+    assert_eq!(peer.process.stderr.rest(), [""; 0]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_ends_the_server_promptly_and_leaves_no_child() {
+    for mode in everywhere() {
+        for signal in ["INT", "TERM"] {
+            // On stdio a signal cuts the wait for calls short; over HTTP the limit bounds it.
+            let limit = if mode.http { "drain-seconds=1" } else { "drain-seconds=3600" };
+            let mut peer = mode.start(example("fixture").args(["--limit", limit]));
+            peer.hold("block", "never");
+            check_no_child_is_left(peer, "run_child", signal);
+        }
+    }
+}

@@ -1,4 +1,4 @@
-//! What is particular to stdio: lines, the end of input, signals, and keeping the stream clean.
+//! What is particular to stdio: lines, the end of input, and keeping the stream clean.
 
 use std::fs::File;
 use std::io::Write;
@@ -134,23 +134,6 @@ fn a_closed_stdout_ends_the_server_while_its_stdin_stays_open() {
         let calls = [line(era, "hold", json!({"gate": "never"})), line(era, "print", json!({}))];
         writeln!(child.stdin.as_mut().unwrap(), "{}", calls.join("\n")).unwrap();
         assert!(Process::adopt(child).wait().success());
-    }
-}
-
-#[cfg(unix)]
-#[test]
-fn a_signal_ends_the_server_promptly_and_leaves_no_child() {
-    for (era, signal) in ERAS.into_iter().flat_map(|era| [(era, "INT"), (era, "TERM")]) {
-        let mut peer = stdio(era).start(&mut patient_fixture());
-        peer.hold("block", "never");
-        let script = json!({"script": "echo alive >&2; exec sleep 45"});
-        let call = peer.call_message("run_child", script);
-        peer.send(call);
-        peer.process.stderr.find("alive");
-        peer.process.signal(signal);
-        assert!(peer.process.wait().success());
-        // The child shares stderr, and left alone it would sleep past the test's patience.
-        assert_eq!(peer.process.stderr.rest(), [""; 0]);
     }
 }
 

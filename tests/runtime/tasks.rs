@@ -187,3 +187,11 @@ fn an_expired_task_is_stopped() {
     peer.call("job", json!({"gate": "never"}));
     peer.await_count("never stopped");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_task_leaves_no_child_when_the_server_ends() {
+    for mode in modes(&[MODERN]) {
+        crate::calls::check_no_child_is_left(start(mode, &[]), "child_job", "TERM");
+    }
+}

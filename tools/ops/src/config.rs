@@ -6,11 +6,11 @@ use crate::target::Target;
 use crate::{deadline, text};
 
 pub const HELP: &str =
-    "  --allow-restart NAME      let restart_service restart this service (repeatable)
-  --allow-log NAME|/PATH    let read_log read this service's log, or this file (repeatable)
-  --allow-target HOST[:PORT]  let check_port and http_check reach this host (repeatable)
-  --service-manager KIND    systemd, openrc, initd, runit or none (default: detected)
-  --restart-via sudo|doas   run restarts through this program, for an unprivileged account
+    "  --allow-restart NAME  let restart_service restart this service; repeatable
+  --allow-log SOURCE    let read_log read this service's log, or this absolute path; repeatable
+  --allow-target HOST   let check_port and http_check reach HOST or HOST:PORT; repeatable
+  --service-manager M   systemd, openrc, initd, runit or none (default: detected)
+  --restart-via PROG    sudo or doas, through which an unprivileged account restarts
 ";
 
 /// The `source` of `read_log` that needs no option.

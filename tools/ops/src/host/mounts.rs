@@ -95,8 +95,9 @@ pub fn holding<'a>(mounts: &'a [Mount], path: &Path) -> Option<&'a Mount> {
 /// One mount for each file system that can fill up.
 pub fn real(mounts: &[Mount]) -> Vec<&Mount> {
     let mut real: Vec<&Mount> = Vec::new();
-    for mount in mounts {
-        let covered = !holding(mounts, &mount.point).is_some_and(|top| std::ptr::eq(top, mount));
+    for (index, mount) in mounts.iter().enumerate() {
+        let mut later = mounts[index + 1..].iter();
+        let covered = later.any(|other| other.point.as_os_str() == mount.point.as_os_str());
         let of_kernel = mount.point.starts_with("/sys") || mount.point.starts_with("/proc");
         if covered || of_kernel || mount.is_one_of(VIRTUAL) || mount.is_image() {
             continue;

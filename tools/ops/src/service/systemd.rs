@@ -111,9 +111,13 @@ fn parse_log(output: &Output, tail: &mut Tail) -> Result<()> {
     if text::value(&output.text, "Hint: You are currently not seeing").is_some() {
         return Err("this account may not read the journal; add it to systemd-journal".into());
     }
+    // Having its output cut makes it fail, but by then it has written the newest entries.
+    if !output.cut {
+        output.checked()?;
+    }
     // Entries come newest first, but the indented lines of one entry come in order.
     let (mut entry, mut entries) = (Vec::new(), 0);
-    for line in output.checked()?.lines().chain([""]) {
+    for line in output.text.lines().chain([""]) {
         if !line.starts_with(' ') {
             entries += usize::from(!entry.is_empty());
             entry.drain(..).rev().for_each(|line| tail.offer(line));

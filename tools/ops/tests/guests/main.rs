@@ -42,6 +42,7 @@ cd /etc/systemd/system
 unit() { printf '[Service]\nEnvironment=KEY=hunter2\nExecStart=/bin/sh -c "%s"\n%b\n' "$2" "${3-}" >"$1.service"; }
 unit broken 'echo said first; echo said second; sleep 1; exit 7'
 unit killed 'sleep 600'
+unit flood 'seq -f %%04000g 3000; sleep 600'
 unit looping 'exit 1' 'Restart=always\nRestartSec=600'
 rm -r ./*.wants /lib/systemd/system/getty.target.wants
 printf '[Unit]\nWants=nginx.service broken.service killed.service looping.service dbus.service ssh.service systemd-user-sessions.service\n' >guest.target
@@ -91,6 +92,18 @@ fn systemd_through_ssh_and_polkit() {
     let log = ops.call("read_log", json!({"source": "nginx", "contains": "killed"}));
     assert_mentions(&log["lines"], "status=9/KILL");
     guest.wait_for("journalctl -t mcplet-ops | grep '\"outcome\":\"restarted\"'");
+}
+
+#[test]
+#[ignore = "needs root and tests/guests/install.sh"]
+fn a_search_of_a_journal_too_large_to_fetch_shows_the_newest_matches() {
+    let guest = systemd();
+    guest.run("systemctl start flood");
+    guest.wait_for("journalctl -u flood -n 1 | grep 3000$");
+    let arguments = json!({"source": "flood", "contains": "00003000"});
+    let log = guest.ops("mcplet-ops --allow-log flood").call("read_log", arguments);
+    assert_eq!(log["lines"].as_array().unwrap().len(), 1);
+    assert_mentions(&log["notes"], "only the end");
 }
 
 #[test]

@@ -67,7 +67,7 @@ pub fn printable(line: &str) -> String {
                 while chars.next_if(|char| matches!(char, ' '..='?')).is_some() {}
                 chars.next_if(|char| matches!(char, '@'..='~'));
             }
-            '\t' | '\n' => clean.push(' '),
+            '\t' | '\n' | '\r' => clean.push(' '),
             '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' => {}
             _ if char.is_control() => {}
             _ => clean.push(char),
@@ -148,7 +148,10 @@ mod tests {
 
     #[test]
     fn colours_controls_and_direction_marks_are_removed() {
-        assert_eq!(printable("\u{feff}\x1b[1;31mred\x1b[0m\tcafé\u{202e}\0\x07\r"), "red café");
+        assert_eq!(
+            printable("\u{feff}\x1b[1;31mred\x1b[0m\tcafé\u{202e}\0\x07\r9%"),
+            "red café 9%"
+        );
         for line in mutations("a\x1b[31mb\x1b]0;title\x07c\u{9b}") {
             assert!(!printable(&line).chars().any(char::is_control));
         }

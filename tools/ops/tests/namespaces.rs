@@ -77,6 +77,7 @@ fn process_and_port_figures_agree_with_ps_and_ss() {
     let mut host = Sandbox::new(
         "setpriv --reuid 4242 busybox httpd -f -p 8080 -h / & server=$!
         until ss -ltn | grep -q 8080; do sleep 0.1; done; kill -STOP $server
+        until ps -o stat= -p $server | grep -q T; do sleep 0.1; done
         for _ in 1 2 3; do busybox nc 127.0.0.1 8080 & done
         until ss -ltn | grep -q 'LISTEN *3'; do sleep 0.1; done
         ss -Hltnp | awk '{ print $2, $4, $6 }' | sed 's/,fd=.*//' >ss
@@ -189,4 +190,19 @@ fn the_kernel_log_shows_what_the_kernel_said_of_our_own_link() {
     let arguments = json!({"source": "kernel", "contains": name});
     let log = Sandbox::new(&setup).ops.call("read_log", arguments);
     assert_mentions(&log["lines"][0], "entered promiscuous mode");
+}
+
+#[test]
+#[ignore = "needs root and iproute2"]
+fn the_capabilities_that_a_note_names_are_enough() {
+    let setup = "head -c 8192 /dev/urandom >held; exec 7<held; rm held; sleep 600 & exec 7<&-";
+    let capabilities = "+sys_ptrace,+dac_read_search";
+    let launcher = format!(
+        "setpriv --reuid 4242 --regid 4242 --clear-groups \
+         --inh-caps {capabilities} --ambient-caps {capabilities} \"$0\""
+    );
+    let mut host = Sandbox::with_launcher(setup, &launcher, "");
+    let deleted = host.ops.call("deleted_open_files", json!({}));
+    assert_eq!(deleted["note"], json!(null));
+    assert_eq!(row(&deleted["files"], "path", host.path("held"))["held_by"][0]["fd"], 7);
 }

@@ -78,7 +78,10 @@ impl Proc {
     pub fn pids(&self) -> Vec<u32> {
         let mut pids = Vec::new();
         if let Ok(directory) = open_directory(self.0.as_fd(), ".") {
-            each_number(&directory, &mut |pid, _| pids.push(pid));
+            each_number(&directory, &mut |pid, _| {
+                pids.push(pid);
+                true
+            });
         }
         pids
     }
@@ -98,8 +101,9 @@ impl Proc {
         process.map(|process| process.name).unwrap_or_default()
     }
 
-    /// Shows `visit` each descriptor of `pid`. Returns false if this account may not look.
-    pub fn descriptors(&self, pid: u32, visit: &mut dyn FnMut(Descriptor)) -> bool {
+    /// Shows `visit` the descriptors of `pid` for as long as it returns true. Returns false if this
+    /// account may not look.
+    pub fn descriptors(&self, pid: u32, visit: &mut dyn FnMut(Descriptor) -> bool) -> bool {
         let denied = |error| matches!(error, Errno::ACCESS | Errno::PERM);
         let directory = match open_directory(self.0.as_fd(), &format!("{pid}/fd")) {
             Ok(directory) => directory,
@@ -118,7 +122,10 @@ impl Proc {
                 name,
                 target: &buffer[..length],
             }),
-            Err(error) => allowed &= !denied(error),
+            Err(error) => {
+                allowed = !denied(error);
+                allowed
+            }
         });
         allowed
     }
@@ -145,14 +152,16 @@ fn open_directory(parent: BorrowedFd, path: &str) -> rustix::io::Result<OwnedFd>
     fs::openat(parent, path, flags, Mode::empty())
 }
 
-/// Visits the entries that are named by a number.
-fn each_number(directory: &OwnedFd, visit: &mut dyn FnMut(u32, &CStr)) {
+/// Visits the entries that are named by a number, for as long as `visit` returns true.
+fn each_number(directory: &OwnedFd, visit: &mut dyn FnMut(u32, &CStr) -> bool) {
     let mut buffer = [MaybeUninit::uninit(); 8192];
     let mut entries = RawDir::new(directory, &mut buffer);
     while let Some(Ok(entry)) = entries.next() {
         let name = entry.file_name();
-        if let Some(number) = name.to_str().ok().and_then(text::number) {
-            visit(number as u32, name);
+        if let Some(number) = name.to_str().ok().and_then(text::number)
+            && !visit(number as u32, name)
+        {
+            break;
         }
     }
 }

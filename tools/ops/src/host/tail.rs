@@ -41,7 +41,7 @@ impl Tail {
     /// Offers the next older line.
     pub fn offer(&mut self, line: &str) {
         if !self.is_full() {
-            let line = text::printable(line);
+            let line = text::printable(line.trim_ascii_end());
             if !line.trim_ascii().is_empty() && text::mentions(&line, &self.contains) {
                 self.lines.push(text::clipped(line, MAX_LINE));
             }
@@ -104,7 +104,7 @@ mod tests {
             let lines: Vec<String> = (0..random.usize(..60))
                 .map(|index| {
                     let longest = [40, 900, 2 * CHUNK][random.usize(..3)];
-                    format!("{index} {}", "é".repeat(random.usize(..longest)))
+                    format!("{index} {}", "é".repeat(random.usize(1..longest)))
                 })
                 .collect();
             let ending = ["\n", "\r\n"][random.usize(..2)];

@@ -6,6 +6,7 @@ mod logs;
 mod openrc;
 mod program;
 mod runit;
+mod spawn;
 mod systemd;
 
 use crate::host::tail::Tail;

@@ -2,14 +2,14 @@
 //! and bounded output.
 
 use super::Result;
+use super::spawn::spawn;
 use crate::{deadline, text};
+use rustix::fd::AsFd;
 use rustix::fs::{self, MemfdFlags, OFlags, SealFlags};
-use rustix::process::{Pid, Signal};
+use rustix::process::{Signal, WaitOptions, kill_process_group, waitpid};
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::{FileExt, PermissionsExt};
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 /// A program's whole PATH, and where it is looked for last: sshd leaves sbin out for most accounts.
@@ -43,13 +43,13 @@ impl Program {
 
     /// Runs a command that changes nothing, and so may be killed when it is late.
     pub fn ask(&self, arguments: &[&str]) -> Result<Output> {
-        run(&self.0, arguments, QUERY, Late::Kill)
+        run(&[&[self.path()], arguments].concat(), QUERY, Late::Kill)
     }
 }
 
 /// Runs a command that must not stop half-way: when it is late, only the waiting ends.
 pub fn run_to_end(words: &[&str], limit: Duration) -> Result<Output> {
-    run(words[0], &words[1..], limit, Late::Leave)
+    run(words, limit, Late::Leave)
 }
 
 pub struct Output {
@@ -86,35 +86,25 @@ enum Late {
     Leave,
 }
 
-fn run(program: &str, arguments: &[&str], limit: Duration, late: Late) -> Result<Output> {
-    supervise(program, arguments, limit, late).map_err(|error| format!("{program}: {error}"))
+fn run(words: &[&str], limit: Duration, late: Late) -> Result<Output> {
+    supervise(words, limit, late).map_err(|error| format!("{}: {error}", words[0]))
 }
 
 /// Output goes to a file in memory. A daemon inherits it from its init script, and a pipe would
 /// then either never close or kill the daemon with SIGPIPE once this server has gone.
-fn supervise(program: &str, arguments: &[&str], limit: Duration, late: Late) -> io::Result<Output> {
+fn supervise(words: &[&str], limit: Duration, late: Late) -> io::Result<Output> {
     let flags = MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING;
     let capture = File::from(fs::memfd_create("output", flags)?);
     fs::fcntl_setfl(&capture, OFlags::APPEND)?;
-    let mut child = Command::new(program)
-        .args(arguments)
-        .env_clear()
-        .env("PATH", SYSTEM_PATH)
-        .env("LC_ALL", "C")
-        .current_dir("/")
-        .stdin(Stdio::null())
-        .stdout(capture.try_clone()?)
-        .stderr(capture.try_clone()?)
-        // The signal with which a client ends this server must not reach a restart.
-        .process_group(0)
-        .spawn()?;
+    let environment = ["LC_ALL=C", &format!("PATH={SYSTEM_PATH}")];
+    let child = spawn(words, &environment, capture.as_fd())?;
 
     let start = Instant::now();
     let size = || capture.metadata().map_or(0, |file| file.len());
     // Further writes fail with an error and no signal. Sealing twice is harmless.
     let seal = || fs::fcntl_add_seals(&capture, SealFlags::GROW);
     let status = loop {
-        let status = child.try_wait()?;
+        let status = waitpid(Some(child), WaitOptions::NOHANG)?;
         if status.is_some() || start.elapsed() >= limit {
             break status;
         }
@@ -129,20 +119,25 @@ fn supervise(program: &str, arguments: &[&str], limit: Duration, late: Late) -> 
     capture.read_at(&mut bytes, 0)?;
     capture.set_len(0)?;
 
-    let Some(status) = status else {
+    let Some((_, status)) = status else {
         let fate = match late {
             Late::Kill => {
-                rustix::process::kill_process_group(Pid::from_child(&child), Signal::KILL)?;
+                kill_process_group(child, Signal::KILL)?;
                 "killed"
             }
             Late::Leave => "left to finish",
         };
-        deadline::detach(Box::new(move || drop(child.wait())))?;
+        deadline::detach(Box::new(move || _ = waitpid(Some(child), WaitOptions::empty())))?;
         let seconds = limit.as_secs();
         let message = format!("still running after {seconds} s, and {fate}");
         return Err(io::Error::other(message));
     };
-    Ok(Output { program: program.into(), code: status.code(), text: text::lossy(&bytes), cut })
+    Ok(Output {
+        program: words[0].into(),
+        code: status.exit_status(),
+        text: text::lossy(&bytes),
+        cut,
+    })
 }
 
 #[cfg(test)]
@@ -152,7 +147,7 @@ mod tests {
     const LONG: Duration = Duration::from_secs(60);
 
     fn shell(script: &str, limit: Duration, late: Late) -> Result<Output> {
-        run("/bin/sh", &["-c", script], limit, late)
+        run(&["/bin/sh", "-c", script], limit, late)
     }
 
     fn appears(file: &std::path::Path) -> bool {
@@ -167,6 +162,14 @@ mod tests {
         let script = "cat; echo \"$CARGO_PKG_NAME$LC_ALL\"; echo b >&2; exit 3";
         let output = shell(script, LONG, Late::Kill).unwrap();
         assert_eq!((output.code, &*output.text), (Some(3), "C\nb\n"));
+    }
+
+    #[test]
+    fn a_program_starts_in_the_root_with_default_signals_or_its_absence_is_reported() {
+        let output = shell("pwd; kill -PIPE $$", LONG, Late::Kill).unwrap();
+        assert_eq!((output.code, &*output.text), (None, "/\n"));
+        let absent = run(&["/absent/sv"], LONG, Late::Kill).err().unwrap();
+        assert!(absent.starts_with("/absent/sv: No such file"), "{absent}");
     }
 
     #[test]

@@ -98,6 +98,7 @@ impl Manager for Runit {
                 if open.target.ends_with(b"/current") {
                     paths.push(text::lossy(open.target));
                 }
+                paths.is_empty()
             });
         }
         paths.extend(["main/current", "current"].map(|file| format!("{log}/{file}")));

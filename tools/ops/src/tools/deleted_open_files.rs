@@ -86,7 +86,10 @@ fn search() -> std::io::Result<Deleted> {
     };
     let mut denied = 0;
     for pid in proc.pids() {
-        denied += u64::from(!proc.descriptors(pid, &mut visit));
+        denied += u64::from(!proc.descriptors(pid, &mut |open| {
+            visit(open);
+            true
+        }));
     }
 
     let (count, mut total_bytes) = (files.len(), 0);

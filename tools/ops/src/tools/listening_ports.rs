@@ -74,7 +74,7 @@ pub fn listening_ports(
         }
         let allowed = proc.descriptors(pid, &mut |open| {
             let Some(inode) = open.target.strip_prefix(b"socket:[") else {
-                return;
+                return true;
             };
             let inode = str::from_utf8(inode).ok().and_then(text::number);
             let index = sockets.iter().position(|socket| Some(socket.inode) == inode);
@@ -84,6 +84,7 @@ pub fn listening_ports(
                 (listener.pid, listener.program) = (Some(pid), Some(proc.name(pid)));
                 ownerless -= 1;
             }
+            ownerless > 0
         });
         denied += u64::from(!allowed);
     }

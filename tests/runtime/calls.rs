@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::check::{check, each, error, failure, text};
-use crate::peer::{LEGACY, MODERN, Peer, everywhere, modes};
+use crate::peer::{LEGACY, MODERN, Peer, everywhere, modes, stdio};
+use crate::support::eventually;
 use crate::support::process::example;
 
 #[test]
@@ -144,9 +145,7 @@ fn a_call_past_the_limit_is_refused_by_name_and_a_cancellation_makes_room() {
         let second = peer.call_message("hold", json!({"gate": "second"}));
         peer.send(second);
         let mut echo = || peer.call("echo", json!({"text": "hi"}));
-        let refused = crate::support::eventually("a refusal", || {
-            Some(echo()).filter(|it| it["error"].is_object())
-        });
+        let refused = eventually("a refusal", || Some(echo()).filter(|it| it["error"].is_object()));
         check(&refused, error(503, "*--limit calls=2*"));
         peer.cancel(&first);
         peer.await_count("first stopped");
@@ -176,5 +175,22 @@ fn a_signal_ends_the_server_promptly_and_leaves_no_child() {
             peer.hold("block", "never");
             check_no_child_is_left(peer, "run_child", signal);
         }
+    }
+}
+
+#[test]
+fn a_call_that_is_cancelled_while_it_waits_for_a_thread_never_runs() {
+    // Only stdio keeps a call and its cancellation in order.
+    for mode in [stdio(MODERN), stdio(LEGACY)] {
+        let mut peer =
+            mode.start(example("fixture").args(["--limit", "blocking-threads=1", "--log"]));
+        peer.hold("block", "first");
+        let queued = peer.call_message("block", json!({"gate": "queued"}));
+        peer.send(&queued);
+        peer.cancel(&queued);
+        peer.process.stderr.find("cancelled");
+        check(&peer.release("first"), text("passed first"));
+        check(&peer.call("print", json!({})), text("printed"));
+        check(&peer.counts(), json!({"queued started": null}));
     }
 }

@@ -343,3 +343,41 @@ fn a_parameter_header_must_agree_with_its_argument() {
     check_http(&peer, &request, 400, error(-32602, "*quoted*"));
     check(&http(LEGACY).fixture().call("query", json!({"region": "eu"})), text("eu *"));
 }
+
+#[test]
+fn the_name_header_mirrors_a_prompts_name_and_a_resources_uri() {
+    let mut peer = http(MODERN).fixture();
+    for (method, params) in [
+        ("prompts/get", json!({"name": "review", "arguments": {"code": "x"}})),
+        ("resources/read", json!({"uri": "doc://readme"})),
+    ] {
+        let message = peer.message(method, params);
+        check_http(&peer, &peer.post(&message), 200, json!({"result": {}}));
+        check_http(
+            &peer,
+            &peer.post(&message).with("mcp-name", "other"),
+            400,
+            error(-32020, "*Mcp-Name*"),
+        );
+    }
+}
+
+#[test]
+fn a_sessions_stream_ends_when_another_replaces_it_or_the_session_ends() {
+    let peer = http(LEGACY).fixture();
+    let get = peer.identify(Request::new("GET", "/mcp").with("accept", "text/event-stream"));
+    let [mut first, mut second] = [(); 2].map(|()| {
+        let mut connection = Connection::open(peer.address());
+        connection.write(get.bytes());
+        assert!(connection.head().is_stream());
+        connection
+    });
+    // An open stream has a comment every five seconds, so ten chunks would take too long.
+    let ends = |stream: &mut Connection| (0..10).any(|_| stream.chunk().is_none());
+    assert!(ends(&mut first));
+    peer.identify(Request::new("DELETE", "/mcp")).send(peer.address());
+    assert!(ends(&mut second));
+
+    let fixed = http(LEGACY).demo();
+    check_http(&fixed, &fixed.identify(get), 405, error(405, "*POST*"));
+}

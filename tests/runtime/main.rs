@@ -21,6 +21,7 @@ mod json;
 mod lists;
 mod messages;
 mod mistakes;
+mod pre_steps;
 mod prompts;
 mod questions;
 mod resources;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::check::{check, each, error, failure, structured, text};
-use crate::peer::{LEGACY, MODERN, Peer, REVISIONS, accept, everywhere, modes, stdio};
+use crate::peer::{LEGACY, MODERN, Peer, REVISIONS, accept, everywhere, http, modes, stdio};
 use crate::support::process::example;
 
 fn answer_with(peer: &mut Peer, answer: Value) {
@@ -317,4 +317,25 @@ fn a_live_question_that_fails_expires_or_is_cancelled_runs_nothing() {
         peer.send(yes(id));
         assert_eq!(peer.counts(), json!({}));
     }
+}
+
+#[test]
+fn a_live_question_is_answered_only_from_its_own_session() {
+    let mut peer = http(LEGACY).fixture();
+    let request = peer.call_message("restart", json!({"name": "web"}));
+    peer.send(request);
+    let (id, own) = (peer.receive()["id"].take(), peer.session.clone());
+    peer.initialize();
+    peer.send(json!({"jsonrpc": "2.0", "id": id, "result": accept(json!({"confirm": true}))}));
+    peer.session = own;
+    peer.send(json!({"jsonrpc": "2.0", "id": id, "result": {"action": "decline"}}));
+    check(&peer.receive(), failure("*declined*"));
+}
+
+#[test]
+fn a_session_that_takes_no_stream_is_refused_rather_than_left_waiting() {
+    let mut peer = http(LEGACY).demo();
+    let message = peer.call_message("restart_service", json!({"name": "web"}));
+    let response = peer.post(&message).with("accept", "application/json").send(peer.address());
+    check(&response.json(), error(-32021, "*did not run*"));
 }

@@ -189,3 +189,16 @@ fn a_state_lasts_ten_minutes() {
         check(&send(&mut client, &call), expected);
     }
 }
+
+#[test]
+fn a_full_record_of_spent_states_lets_none_be_used_again() {
+    let mut peer = stdio(MODERN).start(example("fixture").args(["--limit", "spent-states=2"]));
+    let spent = [(); 6].map(|()| {
+        // States are ordered by the millisecond in which they began.
+        std::thread::sleep(Duration::from_millis(2));
+        let retry = peer.begin("restart", json!({"name": "web"}));
+        check(&peer.exchange(&retry), text("restarted*"));
+        retry
+    });
+    spent.iter().for_each(|retry| check_refused(&mut peer, retry));
+}

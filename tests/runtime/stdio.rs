@@ -150,3 +150,22 @@ fn a_tool_that_prints_or_a_child_that_reads_stdin_leaves_the_stream_untouched() 
         check(&peer.call("echo", json!({"text": "hi"})), text("hi"));
     }
 }
+
+/// Node gives its children sockets, and a parent may have set them not to block.
+#[cfg(unix)]
+#[test]
+fn a_socket_that_does_not_block_carries_a_reply_larger_than_its_buffer() {
+    use std::io::{BufRead, BufReader};
+    use std::os::fd::OwnedFd;
+
+    let (mut ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
+    theirs.set_nonblocking(true).unwrap();
+    ours.set_read_timeout(Some(crate::support::PATIENCE)).unwrap();
+    let [input, output] = [theirs.try_clone().unwrap(), theirs].map(OwnedFd::from);
+    let mut process = Process::start(example("demo").stdin(input).stdout(output));
+    let long = "x".repeat(2 << 20);
+    writeln!(ours, "{}", line(MODERN, "echo", json!({"text": long}))).unwrap();
+    let reply = BufReader::new(ours).lines().next().unwrap().unwrap();
+    assert!(parse(reply)["result"]["content"][0]["text"] == long);
+    assert!(process.wait().success());
+}

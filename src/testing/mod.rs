@@ -256,9 +256,14 @@ impl Client {
     /// Takes the notifications that have come so far: progress, logs, and what listens heard.
     pub fn notifications(&mut self) -> Vec<JsonBuf> {
         let (mut lines, mut cx) = (Writer::new(), Context::from_waker(Waker::noop()));
-        for listen in &mut self.listens {
-            while let Poll::Ready(Step::Notices) = listen.poll_next(&mut cx, &mut lines) {}
-        }
+        self.listens.retain_mut(|listen| {
+            loop {
+                match listen.poll_next(&mut cx, &mut lines) {
+                    Poll::Ready(Step::Notices) => {}
+                    step => break step.is_pending(),
+                }
+            }
+        });
         self.receive(&lines);
         std::mem::take(&mut self.notifications)
     }

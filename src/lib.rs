@@ -93,5 +93,6 @@ fn random<const N: usize>() -> [u8; N] {
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/asking.md")]
 #[doc = include_str!("../docs/porting.md")]
+#[doc = include_str!("../docs/oauth.md")]
 #[cfg_attr(feature = "tasks", doc = include_str!("../docs/tasks.md"))]
 struct Manual;

@@ -29,8 +29,22 @@ pub(crate) enum Cause {
 
 impl Error {
     #[cold]
+    #[inline(never)]
     pub(crate) fn new(cause: Cause) -> Error {
         Error(Box::new(cause))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn displaying(error: &dyn fmt::Display) -> Error {
+        Error::new(Cause::Failed(error.to_string()))
+    }
+
+    /// A failure whose message is the parts joined.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn of(parts: &[&str]) -> Error {
+        Error::new(Cause::Failed(crate::join(parts)))
     }
 
     /// The caller's arguments are at fault. For a prompt or a resource the code is -32602.
@@ -67,7 +81,7 @@ impl Error {
 // This is why `Error` cannot implement `Display` itself.
 impl<E: fmt::Display> From<E> for Error {
     fn from(error: E) -> Error {
-        Error::new(Cause::Failed(error.to_string()))
+        Error::displaying(&error)
     }
 }
 

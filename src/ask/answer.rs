@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::json::{Json, JsonBuf, Writer};
 use crate::schema::{Field, FromJson, Shape};
-use crate::{Result, join};
+use crate::{Error, Result};
 
 /// Proof that the user said yes. Only an answer makes one.
 #[derive(Debug)]
@@ -52,7 +52,7 @@ pub trait Answer: Sized {
 
     #[doc(hidden)]
     fn refuse(refusal: Refusal) -> Result<Self> {
-        Err(join(&["Nothing was done. ", &refusal.to_string()]).into())
+        Err(Error::of(&["Nothing was done. ", &refusal.to_string()]))
     }
 
     #[doc(hidden)]
@@ -80,8 +80,7 @@ impl<T: FromJson> Answer for T {
     fn accept(content: Json<'_>) -> Result<Result<T, Refusal>> {
         let known = known_members(content, T::SHAPE);
         let read = T::read(&mut Json::checked(&known).reader());
-        read.map(Ok)
-            .map_err(|it| join(&["the answer does not fit the form: ", &it.message()]).into())
+        read.map(Ok).map_err(|it| Error::of(&["the answer does not fit the form: ", &it.message()]))
     }
 }
 

@@ -45,7 +45,7 @@ impl Settings {
 
 pub(crate) struct Context {
     pub server_name: &'static str,
-    pub settings: Settings,
+    pub settings: &'static Settings,
     /// Calls that did not end at once.
     pub calls: Budget,
     /// Bytes held on behalf of clients.
@@ -62,7 +62,7 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub fn new(server_name: &'static str, settings: Settings) -> Context {
+    pub fn new(server_name: &'static str, settings: &'static Settings) -> Context {
         Context {
             server_name,
             calls: Budget::default(),

@@ -1,8 +1,8 @@
 //! The text of `--help`.
 
-use std::fmt::Write;
+use std::io::Write;
 
-use crate::join;
+use crate::json::Writer;
 use crate::limits::TABLE;
 use crate::server::Server;
 
@@ -31,15 +31,24 @@ Environment (or NAME_FILE, naming a file):
     "\nLimits:\n",
 ];
 
-pub(super) fn text(server: &Server, own_options: &str) -> String {
-    let Server { name, version, limits, .. } = server;
-    let about = if server.description.is_empty() { "An MCP server." } else { server.description };
-    let usage = " [OPTIONS]\nWith no options it speaks MCP on stdin and stdout.\n\nOptions:\n";
-    let break_line = if own_options.is_empty() || own_options.ends_with("\n") { "" } else { "\n" };
-    let mut text = join(&[name, " ", version, "\n", about, "\n\nUsage: ", name, usage]);
-    text = join(&[&text, own_options, break_line, &join(OPTIONS)]);
-    for ((name, meaning), value) in TABLE.iter().zip(limits.0) {
-        let _ = writeln!(text, "  {name:21} {value:<9} {meaning}");
+/// Prints the version, and the rest if the program's own options are given.
+pub(super) fn print(server: &Server, own_options: Option<&str>) {
+    let Server { name, version, description, limits, .. } = server;
+    let mut text = Writer::new();
+    let mut add = |parts: &[&str]| parts.iter().for_each(|part| _ = text.raw(part));
+    add(&[name, " ", version, "\n"]);
+    if let Some(own) = own_options {
+        let usage = " [OPTIONS]\nWith no options it speaks MCP on stdin and stdout.\n\nOptions:\n";
+        let end_line = |text: &str| if text.is_empty() || text.ends_with("\n") { "" } else { "\n" };
+        add(&[description, end_line(description), "\nUsage: ", name, usage, own, end_line(own)]);
+        add(OPTIONS);
+        for ((name, meaning), value) in TABLE.iter().zip(limits.0) {
+            let column = text.bytes.len() + 28;
+            text.raw("  ").raw(name).byte(b'=').digits(value.into());
+            while text.byte(b' ').bytes.len() < column {}
+            text.raw(meaning).byte(b'\n');
+        }
     }
-    text
+    // A reader that stops early, such as `head`, is no failure.
+    let _ = std::io::stdout().write_all(text.as_bytes());
 }

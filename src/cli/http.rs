@@ -4,13 +4,14 @@ use std::net::{Ipv4Addr, SocketAddr};
 
 use pico_args::Arguments;
 
-use super::{Stop, flag, number, secret, value, values};
+use super::arguments::{flag, number, value, values};
+use super::{Stop, secret};
 use crate::call::Settings;
 #[cfg(feature = "oauth")]
 use crate::http::oauth;
 use crate::http::{self, Endpoint, Guard, Token};
 use crate::server::{Runtime, Server};
-use crate::{Result, Verifier, join};
+use crate::{Error, Result, Verifier, join};
 
 pub(super) struct Options {
     address: SocketAddr,
@@ -40,7 +41,7 @@ fn read_oauth(args: &mut Arguments) -> Result<Option<oauth::Config>> {
         }
         (Err(_), Err(_), Err(_)) if implies.is_empty() => Ok(None),
         (Err(name), ..) | (_, Err(name), _) | (.., Err(name)) => {
-            Err(join(&["OAuth also needs ", name]).into())
+            Err(Error::of(&["OAuth also needs ", name]))
         }
     }
 }
@@ -88,7 +89,7 @@ pub(super) fn read(args: &mut Arguments) -> Result<Option<Options>> {
 
 pub(super) fn serve(
     server: &'static Server,
-    mut settings: Settings,
+    settings: &'static mut Settings,
     own_verifier: Option<Box<dyn Verifier>>,
     options: Options,
 ) -> Result<(), Stop> {
@@ -105,9 +106,9 @@ pub(super) fn serve(
     if let Some(exposure) = guard.exposure().filter(|_| !settings.authenticated) {
         let remedy = " lets other machines call this server. Set MCP_AUTH_TOKEN, \
                       or pass --behind-auth-proxy if something in front authenticates";
-        return Err(join(&[exposure, remedy]).into());
+        return Err(Stop::Usage(Error::of(&[exposure, remedy])));
     }
     let endpoint = Endpoint::new(Runtime::start(server, settings)?, guard, verifiers.pop());
     http::serve(endpoint, address, threads)
-        .map_err(|error| Stop::Failed(format!("cannot listen on {address}: {error}")))
+        .map_err(|error| Stop::Failed(format_args!("cannot listen on {address}: {error}").into()))
 }

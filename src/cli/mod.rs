@@ -1,21 +1,21 @@
 //! The command line that every server has, and the start of its transport.
 
+mod arguments;
 mod help;
 #[cfg(feature = "http")]
 mod http;
 mod secret;
 
 use std::any::Any;
-use std::io::Write;
 use std::process::ExitCode;
 
 use pico_args::Arguments;
 
 use crate::call::Settings;
-use crate::json::Json;
 use crate::limits::TABLE;
 use crate::server::{Runtime, Server};
 use crate::{Error, Result, join, report, stdio, sys};
+use arguments::{flag, number, values};
 
 /// The shortest key that `MCP_STATE_KEY` may hold.
 const KEY_BYTES: usize = 32;
@@ -24,7 +24,7 @@ const KEY_BYTES: usize = 32;
 pub struct Setup {
     /// The command line, less the runtime's options. What is left in it afterwards is refused.
     pub args: Arguments,
-    settings: Settings,
+    settings: &'static mut Settings,
     #[cfg(feature = "http")]
     verifier: Option<Box<dyn crate::Verifier>>,
 }
@@ -49,7 +49,7 @@ impl Setup {
 enum Stop {
     /// The command line, the environment or the declaration is at fault.
     Usage(Error),
-    Failed(String),
+    Failed(Error),
 }
 
 impl<E: Into<Error>> From<E> for Stop {
@@ -88,104 +88,51 @@ impl Server {
         help: &str,
         setup: impl FnOnce(&mut Setup) -> Result<()>,
     ) -> ExitCode {
-        let (code, message) = match self.run(help, setup) {
+        // Leaked, as the runtime is, so that no code to take them apart is linked.
+        let settings = Box::leak(Box::new(Settings::new(self.limits)));
+        let start = Box::leak(Box::new(Setup {
+            args: arguments::read(),
+            settings,
+            #[cfg(feature = "http")]
+            verifier: None,
+        }));
+        let (code, error) = match self.run(start, help, setup) {
             Ok(()) => return ExitCode::SUCCESS,
-            Err(Stop::Usage(error)) => (2, join(&[error.message()])),
-            Err(Stop::Failed(message)) => (1, message),
+            Err(Stop::Usage(error)) => (2, error),
+            Err(Stop::Failed(error)) => (1, error),
         };
-        report(&[self.name, ": ", &message]);
+        report(&[self.name, ": ", error.message()]);
         ExitCode::from(code)
     }
 
     fn run(
         &'static self,
+        setup: &'static mut Setup,
         help: &str,
         own_setup: impl FnOnce(&mut Setup) -> Result<()>,
     ) -> Result<(), Stop> {
-        let mut args = Arguments::from_vec(std::env::args_os().skip(1).collect());
-        let text = if flag(&mut args, "--help") || flag(&mut args, "-h") {
-            help::text(self, help)
-        } else if flag(&mut args, "--version") {
-            join(&[self.name, " ", self.version, "\n"])
-        } else {
-            return self.serve(args, own_setup);
-        };
-        // A reader that stops early, such as `head`, is no failure.
-        let _ = std::io::stdout().write_all(text.as_bytes());
-        Ok(())
-    }
-
-    fn serve(
-        &'static self,
-        mut args: Arguments,
-        own_setup: impl FnOnce(&mut Setup) -> Result<()>,
-    ) -> Result<(), Stop> {
-        let settings = read_settings(self, &mut args)?;
-        #[cfg(feature = "http")]
-        if let Some(options) = http::read(&mut args)? {
-            let mut setup = Setup { args, settings, verifier: None };
-            own_setup(&mut setup)?;
-            refuse_rest(setup.args)?;
-            return http::serve(self, setup.settings, setup.verifier, options);
+        let wants_help = flag(&mut setup.args, "--help");
+        if wants_help || flag(&mut setup.args, "--version") {
+            help::print(self, wants_help.then_some(help));
+            return Ok(());
         }
-        let failed = |error| Stop::Failed(join(&["stdio: ", Error::from(error).message()]));
+        read_settings(&mut setup.args, setup.settings)?;
+        let finish =
+            |setup: &mut Setup| own_setup(setup).and_then(|()| arguments::finish(&mut setup.args));
+        #[cfg(feature = "http")]
+        if let Some(options) = http::read(&mut setup.args)? {
+            finish(setup)?;
+            return http::serve(self, setup.settings, setup.verifier.take(), options);
+        }
+        let failed = |error| Stop::Failed(Error::from(error));
         // Taken first, so that not even the set-up can print into the protocol.
         let (input, output) = sys::take_standard_streams().map_err(failed)?;
-        let mut setup = Setup {
-            args,
-            settings,
-            #[cfg(feature = "http")]
-            verifier: None,
-        };
-        own_setup(&mut setup)?;
-        refuse_rest(setup.args)?;
+        finish(setup)?;
         stdio::serve(Runtime::start(self, setup.settings)?, input, output).map_err(failed)
     }
 }
 
-fn flag(args: &mut Arguments, name: &'static str) -> bool {
-    let found = args.contains(name);
-    while args.contains(name) {}
-    found
-}
-
-/// Every value of an option.
-fn values(args: &mut Arguments, name: &'static str) -> Result<Vec<String>> {
-    let mut values = Vec::new();
-    let needs_value = || join(&[name, " needs a value"]);
-    while let Some(value) = args.opt_value_from_str::<_, String>(name).map_err(|_| needs_value())? {
-        if value.starts_with("--") {
-            return Err(needs_value().into());
-        }
-        values.push(value);
-    }
-    Ok(values)
-}
-
-/// The value of an option that may stand once.
-#[cfg(any(feature = "http", feature = "tasks"))]
-fn value(args: &mut Arguments, name: &'static str) -> Result<Option<String>> {
-    let mut values = values(args, name)?;
-    if values.len() > 1 {
-        Err(join(&[name, " may be given once"]).into())
-    } else {
-        Ok(values.pop())
-    }
-}
-
-fn number(text: &str) -> Option<u32> {
-    Json::parse_text(text).ok()?.as_u64()?.try_into().ok()
-}
-
-fn refuse_rest(args: Arguments) -> Result<()> {
-    match args.finish().first().map(|arg| arg.to_string_lossy()) {
-        Some(arg) => Err(join(&["unknown option ", &arg, "; --help lists the options"]).into()),
-        None => Ok(()),
-    }
-}
-
-fn read_settings(server: &Server, args: &mut Arguments) -> Result<Settings> {
-    let mut settings = Settings::new(server.limits);
+fn read_settings(args: &mut Arguments, settings: &mut Settings) -> Result<()> {
     settings.log = flag(args, "--log");
     for limit in values(args, "--limit")? {
         let set = TABLE.iter().zip(&mut settings.limits.0).find_map(|((name, _), value)| {
@@ -197,7 +144,7 @@ fn read_settings(server: &Server, args: &mut Arguments) -> Result<Settings> {
         })?;
     }
     #[cfg(feature = "tasks")]
-    if let Some(name) = value(args, "--replica")? {
+    if let Some(name) = arguments::value(args, "--replica")? {
         if !crate::schema::lint::is_tool_name(&name) {
             return Err("--replica takes 1 to 64 of A-Z a-z 0-9 _ -".into());
         }
@@ -215,5 +162,5 @@ fn read_settings(server: &Server, args: &mut Arguments) -> Result<Settings> {
             settings.keys.push(key.to_vec());
         }
     }
-    Ok(settings)
+    Ok(())
 }

@@ -11,14 +11,14 @@ pub(super) fn read(name: &str) -> Result<Option<String>> {
     let (source, text) = match (env::var_os(name), env::var_os(&file_name)) {
         (None, None) => return Ok(None),
         (Some(_), Some(_)) => {
-            return Err(join(&["set ", name, " or ", &file_name, ", not both"]).into());
+            return Err(Error::of(&["set ", name, " or ", &file_name, ", not both"]));
         }
         (Some(value), None) => (name, value.into_string().map_err(|_| "it is not UTF-8".into())),
         (None, Some(path)) => (&*file_name, fs::read_to_string(path).map_err(Error::from)),
     };
     let text = text.map_err(|error| join(&[source, ": ", error.message()]))?;
     match text.strip_prefix("\u{feff}").unwrap_or(&text).trim_ascii() {
-        "" => Err(join(&[source, " is empty"]).into()),
+        "" => Err(Error::of(&[source, " is empty"])),
         secret => Ok(Some(secret.into())),
     }
 }

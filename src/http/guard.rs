@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use super::head::{is, split};
 use crate::rpc::Fault;
 use crate::schema::decode::excerpt;
-use crate::{Result, join};
+use crate::{Error, Result};
 
 pub(crate) struct Guard {
     loopback_only: bool,
@@ -68,7 +68,7 @@ impl Guard {
             host.make_ascii_lowercase();
             if host_name(host.as_bytes()).is_none() {
                 let hint = ": give one name, such as mcp.example.com or mcp.example.com:8443";
-                return Err(join(&["--allow-host ", host, hint]).into());
+                return Err(Error::of(&["--allow-host ", host, hint]));
             }
         }
         for origin in &mut origins {
@@ -78,7 +78,7 @@ impl Guard {
             *origin = bare.strip_suffix(default_port).unwrap_or(bare).into();
             if origin_parts(origin.as_bytes()).is_none() {
                 let hint = ": give a scheme and a host, such as https://app.example.com";
-                return Err(join(&["--allow-origin ", origin, hint]).into());
+                return Err(Error::of(&["--allow-origin ", origin, hint]));
             }
         }
         Ok(Guard { loopback_only: bound.to_canonical().is_loopback(), hosts, origins })

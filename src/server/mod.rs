@@ -58,7 +58,10 @@ pub(crate) struct Runtime {
 
 impl Runtime {
     /// Checks what the build could not. The runtime lives as long as the process.
-    pub fn start(server: &'static Server, settings: Settings) -> Result<&'static Runtime, String> {
+    pub fn start(
+        server: &'static Server,
+        settings: &'static Settings,
+    ) -> crate::Result<&'static Runtime> {
         settings.limits.check()?;
         // Leaked first, so that no code to take a runtime apart is linked.
         let runtime = Box::leak(Box::new(Runtime {

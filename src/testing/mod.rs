@@ -222,8 +222,8 @@ impl Client {
 
     fn runtime(&mut self) -> &'static Runtime {
         if let Some(settings) = self.settings.take() {
-            self.runtime =
-                Runtime::start(self.server, settings).map_or_else(|why| panic!("{why}"), Some);
+            self.runtime = Runtime::start(self.server, Box::leak(Box::new(settings)))
+                .map_or_else(|why| panic!("{why:?}"), Some);
         }
         self.runtime.expect("the server started")
     }

@@ -7,17 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Only the unwinder prints through C, on its way to abort(). Its last words come out unformatted,
- * which saves 10 KiB of printf. */
-int fprintf(FILE *restrict stream, const char *restrict format, ...) {
-    (void)stream;
-    return (int)write(STDERR_FILENO, format, strlen(format));
-}
-
-/* Linked, and never reached, for naming another thread and for symbols in a shared library. */
+/* Linked, and never reached, for naming another thread and for symbols in a shared library. It
+ * would bring 10 KiB of printf. */
 int snprintf(char *restrict buffer, size_t size, const char *restrict format, ...) {
+    static const char why[] = "snprintf is left out of static builds: see tools/dist/libc-patch.c\n";
     (void)buffer, (void)size, (void)format;
-    fprintf(stderr, "snprintf is left out of static builds: see tools/dist/libc-patch.c\n");
+    write(STDERR_FILENO, why, sizeof why - 1);
     abort();
 }
 

@@ -19,7 +19,7 @@ use super::auth::Verifier;
 use crate::call::Principal;
 use crate::json::Writer;
 use crate::server::Server;
-use crate::{Result, join, lock};
+use crate::{Error, Result, join, lock};
 use jwt::Policy;
 use keys::Key;
 use seen::Seen;
@@ -77,7 +77,7 @@ impl Metadata {
             for scope in entry.scopes {
                 if !is_scope(scope) {
                     let why = "` is not one word of printable ASCII without quotes or backslashes";
-                    return Err(join(&["`", entry.name, "`: the scope `", scope, why]).into());
+                    return Err(Error::of(&["`", entry.name, "`: the scope `", scope, why]));
                 }
                 // Anyone may read the document, so it says nothing of hidden entries.
                 if entry.visible.is_none() && *scope != "offline_access" && !scopes.contains(scope)

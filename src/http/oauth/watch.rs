@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::Trust;
 use super::keys::{self, Key};
-use crate::{Result, join, lock, report};
+use crate::{Error, Result, join, lock, report};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 const MOST_BYTES: u64 = 1 << 20;
@@ -37,7 +37,7 @@ pub(super) fn start(path: String) -> Result<Arc<Mutex<Trust>>> {
     let (label, mut last) = (join(&["--oauth-jwks ", &path, ": "]), read(&path));
     let keys = load(&label, &last).map_err(|why| join(&[&label, why.message()]))?;
     if keys.is_empty() {
-        return Err(join(&[&label, "it has no key for RS256, ES256 or EdDSA"]).into());
+        return Err(Error::of(&[&label, "it has no key for RS256, ES256 or EdDSA"]));
     }
     let trust = Arc::new(Mutex::new(Trust::new(keys)));
     let shared = Arc::downgrade(&trust);

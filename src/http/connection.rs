@@ -139,7 +139,7 @@ async fn read_rest(link: &mut Link, framing: &mut Framing, mut need: Need) -> Re
             }
             pace = Pace::new(now, length);
         }
-        let pressed = granted.max(length) > UNCOUNTED && endpoint.is_pressed();
+        let pressed = granted.max(length) > UNCOUNTED && endpoint.relieve();
         if let Some(limit) = pace.check(now, length, stall, pressed) {
             break limit;
         }

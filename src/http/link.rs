@@ -148,7 +148,7 @@ impl Link {
             })
             .await;
             written += self.write(&bytes[written..])?;
-            let slow = pace.check(Instant::now(), written, stall, endpoint.is_pressed());
+            let slow = pace.check(Instant::now(), written, stall, endpoint.relieve());
             if slow.is_some() && written < length {
                 // A reset, unlike a close, frees at once what the kernel holds.
                 let _ = set_socket_linger(&self.socket, Some(Duration::ZERO));

@@ -105,11 +105,15 @@ impl Endpoint {
         self.runtime.context.settings.limits.duration(limit)
     }
 
-    /// Whether the buffered bytes have run short.
-    fn is_pressed(&self) -> bool {
+    /// Frees the spare buffers if the buffered bytes have run short, and says whether they have.
+    fn relieve(&self) -> bool {
         let context = &self.runtime.context;
-        self.waiting.used() + self.overdrafts.used() > 0
-            || context.bytes.used() > context.byte_ceiling(usize::MAX)
+        let pressed = self.waiting.used() + self.overdrafts.used() > 0
+            || context.bytes.used() > context.byte_ceiling(usize::MAX);
+        if pressed {
+            buffer::trim();
+        }
+        pressed
     }
 
     /// Boxed, so that the executor is compiled for one type of future.
@@ -183,6 +187,7 @@ pub(crate) fn serve(
     // Accepted sockets inherit this.
     rustix::net::sockopt::set_tcp_nodelay(&listener, true)?;
     sys::bound_unsent(listener.get_ref(), link::UNSENT, endpoint.duration(Limit::StallSeconds));
+    sys::return_large_blocks();
     let signal = sys::termination()?;
     let address = listener.get_ref().local_addr()?;
 

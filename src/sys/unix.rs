@@ -119,3 +119,14 @@ pub fn bound_unsent(listener: &std::net::TcpListener, bytes: usize, time: std::t
         };
     }
 }
+
+/// Has freed blocks of a mebibyte or more go back to the system. By itself glibc stops doing so
+/// after the first, and a burst of large requests stays resident.
+#[cfg(feature = "http")]
+pub fn return_large_blocks() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for (option, bytes) in [(libc::M_MMAP_THRESHOLD, 1 << 20), (libc::M_TRIM_THRESHOLD, 1 << 20)] {
+        // SAFETY: it takes no pointer.
+        unsafe { libc::mallopt(option, bytes) };
+    }
+}

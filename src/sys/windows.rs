@@ -45,3 +45,6 @@ pub fn descriptor_room(wanted: usize) -> usize {
 
 #[cfg(feature = "http")]
 pub fn bound_unsent(_: &std::net::TcpListener, _: usize, _: std::time::Duration) {}
+
+#[cfg(feature = "http")]
+pub fn return_large_blocks() {}

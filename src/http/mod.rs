@@ -199,6 +199,7 @@ pub(crate) fn serve(
         loop {
             Timer::after(TRIM_INTERVAL).await;
             buffer::trim();
+            sys::return_free_pages();
         }
     }));
     report(&["listening on http://", &address.to_string(), "/mcp"]);

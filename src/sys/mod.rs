@@ -14,7 +14,9 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
 #[cfg(feature = "http")]
-pub(crate) use platform::{bound_unsent, descriptor_room, return_large_blocks, termination};
+pub(crate) use platform::{
+    bound_unsent, descriptor_room, return_free_pages, return_large_blocks, termination,
+};
 pub(crate) use platform::{catch_signals, terminate};
 
 static TERMINATED: AtomicBool = AtomicBool::new(false);

@@ -130,3 +130,11 @@ pub fn return_large_blocks() {
         unsafe { libc::mallopt(option, bytes) };
     }
 }
+
+/// Gives the system the free pages in the middle of glibc's heaps, which it would keep for good.
+#[cfg(feature = "http")]
+pub fn return_free_pages() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer.
+    let _ = unsafe { libc::malloc_trim(0) };
+}

@@ -48,3 +48,6 @@ pub fn bound_unsent(_: &std::net::TcpListener, _: usize, _: std::time::Duration)
 
 #[cfg(feature = "http")]
 pub fn return_large_blocks() {}
+
+#[cfg(feature = "http")]
+pub fn return_free_pages() {}

@@ -9,6 +9,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
 
 use crate::lock;
+use crate::sys::memory;
 
 /// Buffers up to this size are kept per thread; larger ones are shared.
 pub(crate) const SMALL: usize = 32 << 10;
@@ -42,30 +43,34 @@ impl Buffer {
         }
     }
 
+    #[inline(never)]
     pub fn append(&mut self, bytes: &[u8]) {
-        self.reserve(bytes.len());
-        self.0.extend_from_slice(bytes);
+        self.append_start(bytes, bytes.len());
     }
 
     #[inline(always)]
     pub fn push(&mut self, byte: u8) {
-        self.reserve(1);
-        self.0.push(byte);
+        self.append_part([byte], 1);
     }
 
     /// Appends the first `keep` bytes of `block`. Copying all and cutting back needs no `memcpy`.
     #[inline(always)]
     pub fn append_part<const N: usize>(&mut self, block: [u8; N], keep: usize) {
-        self.reserve(N);
-        let end = self.0.len() + keep;
-        self.0.extend_from_slice(&block);
-        self.0.truncate(end);
+        self.append_start(&block, keep);
+    }
+
+    #[inline(always)]
+    fn append_start(&mut self, bytes: &[u8], keep: usize) {
+        while !memory::append_within_capacity(&mut self.0, bytes, keep) {
+            self.grow(bytes.len());
+        }
     }
 
     pub fn into_vec(mut self) -> Vec<u8> {
         mem::take(&mut self.0)
     }
 
+    #[cold]
     #[inline(never)]
     fn grow(&mut self, more: usize) {
         let needed = self.0.len() + more;
@@ -150,7 +155,7 @@ pub(crate) struct TextBuffer(String);
 
 impl TextBuffer {
     pub fn from_utf8(bytes: Buffer) -> Option<TextBuffer> {
-        String::from_utf8(bytes.into_vec()).ok().map(TextBuffer)
+        memory::into_string(bytes.into_vec()).map(TextBuffer)
     }
 
     /// Replaces the contents, keeping the memory when it is large enough.

@@ -157,8 +157,11 @@ impl Field {
         let plain = quote_spanned!(ty.span()=> ::mcplet::__private::Field::new::<#ty>(#name));
         quote_spanned! {self.ident.span()=>
             ::mcplet::__private::Field {
-                title: #title, description: #description, default: #default, min: #min, max: #max,
-                format: #format, header: #header, ..#plain
+                description: #description,
+                options: &::mcplet::__private::Options {
+                    title: #title, default: #default, min: #min, max: #max, format: #format, header: #header,
+                },
+                ..#plain
             }.checked()
         }
     }

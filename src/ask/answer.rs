@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::json::{Json, JsonBuf, Writer};
-use crate::schema::{Field, FromJson, Shape};
+use crate::schema::{Field, FromJson, Options, Shape};
 use crate::{Error, Result};
 
 /// Proof that the user said yes. Only an answer makes one.
@@ -65,8 +65,10 @@ pub trait Answer: Sized {
 }
 
 impl Answer for Confirmed {
-    const FORM: &'static Shape =
-        &Shape::Object(&[Field { title: "Confirm", ..Field::new::<bool>("confirm") }]);
+    const FORM: &'static Shape = &Shape::Object(&[Field {
+        options: &Options { title: "Confirm", ..Options::NONE },
+        ..Field::new::<bool>("confirm")
+    }]);
 
     fn accept(content: Json<'_>) -> Result<Result<Confirmed, Refusal>> {
         let confirm = crate::rpc::member(Some(content), "confirm")?.and_then(Json::as_bool);

@@ -1,7 +1,9 @@
 //! `requestState`: the answers so far, sealed so that a client can only hand them back.
 //!
-//! A token is Base64 of a random nonce and the ChaCha20-Poly1305 ciphertext. The server, method,
-//! name, arguments and caller are its associated data, so it opens for that one call alone.
+//! A token is Base64 of a random salt, a ciphertext and its tag. Its key is derived with HKDF-SHA256
+//! from the secret, the salt, and the server, method, name, arguments and caller, so it opens for
+//! that one call alone and no key is used twice. The cipher is ring's ChaCha20-Poly1305 in
+//! OpenSSH's construction, which links 40 KiB less than the IETF one.
 //! nanoserde reads the payload only after the tag has been verified.
 //! <https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/mrtr>
 
@@ -9,8 +11,11 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use nanoserde::{DeBin, SerBin};
-use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
+use ring::aead::chacha20_poly1305_openssh::{
+    KEY_LEN, OpeningKey, PACKET_LENGTH_LEN, SealingKey, TAG_LEN,
+};
 use ring::digest::SHA256;
+use ring::hkdf::{HKDF_SHA256, KeyType, Prk, Salt};
 
 use super::spent::Spent;
 use crate::base64::URL_SAFE;
@@ -21,7 +26,8 @@ use crate::rpc::Field;
 use crate::{lock, random};
 
 /// Part of every key. A change to [`State`] changes it, so that older tokens fail to open.
-const FORMAT: &str = "mcplet request state 1\0";
+const FORMAT: &[u8] = b"mcplet request state 1";
+const SALT_LEN: usize = 16;
 
 #[derive(SerBin, DeBin)]
 pub struct State {
@@ -66,52 +72,45 @@ pub(super) fn digest(bytes: &[u8]) -> [u8; 32] {
 
 pub(super) struct Sealer {
     /// The first seals; all open.
-    keys: Vec<LessSafeKey>,
+    keys: Vec<Prk>,
     spent: Mutex<Spent>,
 }
 
 impl Sealer {
     pub fn of(call: &Call) -> &Sealer {
         call.0.context.part(|context| {
-            let derived = |secret: &Vec<u8>| digest(&[FORMAT.as_bytes(), secret].concat());
-            let mut secrets: Vec<_> = context.settings.keys.iter().map(derived).collect();
-            if secrets.is_empty() {
-                secrets.push(random());
+            let extract = |secret: &Vec<u8>| Salt::new(HKDF_SHA256, FORMAT).extract(secret);
+            let mut keys: Vec<_> = context.settings.keys.iter().map(extract).collect();
+            if keys.is_empty() {
+                keys.push(extract(&random::<32>().to_vec()));
             }
-            let keys = secrets.iter().filter_map(|it| UnboundKey::new(&CHACHA20_POLY1305, it).ok());
-            Sealer { keys: keys.map(LessSafeKey::new).collect(), spent: Mutex::default() }
+            Sealer { keys, spent: Mutex::default() }
         })
     }
 
     /// Writes the token as a JSON string.
     pub fn seal(&self, call: &Call, state: &State, out: &mut Writer) {
-        let nonce: [u8; NONCE_LEN] = random();
-        let mut token = nonce.to_vec();
+        let salt: [u8; SALT_LEN] = random();
+        // The construction begins with a length field, which a token has no use for.
+        let mut token = [&salt[..], &[0; PACKET_LENGTH_LEN]].concat();
         state.ser_bin(&mut token);
-        let (nonce, binding) = (Nonce::assume_unique_for_key(nonce), binding(call));
-        let tag = self.keys[0].seal_in_place_separate_tag(
-            nonce,
-            Aad::from(binding.as_bytes()),
-            &mut token[NONCE_LEN..],
-        );
-        // Sealing fails only past 256 GiB. Even so, plain text must never leave.
-        match tag {
-            Ok(tag) => token.extend_from_slice(tag.as_ref()),
-            Err(_) => token.clear(),
-        }
+        let (key, mut tag) = (derive(&self.keys[0], &salt, &binding(call)), [0; TAG_LEN]);
+        SealingKey::new(&key).seal_in_place(0, &mut token[SALT_LEN..], &mut tag);
+        token.extend_from_slice(&tag);
         URL_SAFE.encode_into(&token, &mut out.byte(b'"').bytes);
         out.byte(b'"');
     }
 
     /// The state in a token that is whole, fresh, unspent and made for this very call.
     pub fn open(&self, call: &Call, token: Json<'_>) -> Option<State> {
-        let token = URL_SAFE.decode(token.as_str()?.as_bytes())?;
-        let (&nonce, sealed) = token.split_first_chunk()?;
+        let mut token = URL_SAFE.decode(token.as_str()?.as_bytes())?;
+        let (salt, rest) = token.split_first_chunk_mut()?;
+        let (sealed, tag) = rest.split_last_chunk_mut()?;
         let binding = binding(call);
         let state = self.keys.iter().find_map(|key| {
-            let (nonce, mut payload) = (Nonce::assume_unique_for_key(nonce), sealed.to_vec());
-            let payload = key.open_in_place(nonce, Aad::from(binding.as_bytes()), &mut payload);
-            State::deserialize_bin(payload.ok()?).ok()
+            let (key, mut sealed) =
+                (OpeningKey::new(&derive(key, salt, &binding)), sealed.to_vec());
+            State::deserialize_bin(key.open_in_place(0, &mut sealed, tag).ok()?).ok()
         })?;
         let fresh = !state.time_left(call.0.context).is_zero();
         (fresh && lock(&self.spent).is_unspent(state.mark())).then_some(state)
@@ -126,8 +125,22 @@ impl Sealer {
     }
 }
 
-/// What a token is bound to. Arguments count by value, since clients parse and rewrite them.
-fn binding(call: &Call) -> Writer {
+/// The key of one token.
+fn derive(secret: &Prk, salt: &[u8; SALT_LEN], binding: &[u8; 32]) -> [u8; KEY_LEN] {
+    struct Length;
+    impl KeyType for Length {
+        fn len(&self) -> usize {
+            KEY_LEN
+        }
+    }
+    let mut key = [0; KEY_LEN];
+    let derived = secret.expand(&[salt, binding], Length).and_then(|it| it.fill(&mut key));
+    assert!(derived.is_ok(), "HKDF gives far more than one key");
+    key
+}
+
+/// The digest of what a token is bound to. Arguments count by value, since clients parse and rewrite them.
+fn binding(call: &Call) -> [u8; 32] {
     let mut out = Writer::new();
     out.string(call.0.context.server_name).string(&call.name());
     match call.caller() {
@@ -137,5 +150,5 @@ fn binding(call: &Call) -> Writer {
     for value in [call.message().get(Field::Method), Some(call.arguments())].into_iter().flatten() {
         write_canonical(value, &mut out);
     }
-    out
+    digest(out.as_bytes())
 }

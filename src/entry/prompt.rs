@@ -40,7 +40,7 @@ impl Prompt {
 fn describe(prompt: &Entry, out: &mut Writer) {
     out.key("arguments").open_array();
     for field in prompt.fields() {
-        out.open_object().key("name").string(field.name).text_member("title", field.title);
+        out.open_object().key("name").string(field.name).text_member("title", field.options.title);
         out.text_member("description", field.description);
         out.key("required").bool(field.is_required()).close_object();
     }

@@ -64,7 +64,8 @@ impl std::error::Error for Error {}
 #[inline]
 pub(crate) fn decode(bytes: &[u8]) -> Result<&str, Error> {
     let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
-    str::from_utf8(bytes).map_err(|error| Error { at: error.valid_up_to(), cause: Cause::Encoding })
+    simdutf8::compat::from_utf8(bytes)
+        .map_err(|error| Error { at: error.valid_up_to(), cause: Cause::Encoding })
 }
 
 /// A position in a document.

@@ -3,8 +3,6 @@
 //! The output is always one line, for every reader: U+0085, U+2028 and U+2029, at which JavaScript
 //! and Python split lines, are escaped like the control characters.
 
-use std::io::Write as _;
-
 use super::Json;
 use super::block::{Block, WIDTH};
 use crate::base64;
@@ -149,25 +147,20 @@ impl Writer {
 
     /// Writes a number. JSON has no NaN or infinity, so those are written as `null`.
     pub fn number(&mut self, number: f64) -> &mut Self {
-        self.float(number, &number)
+        self.float(number)
     }
 
-    /// Writes an `f32` with its own shortest digits: 0.1, not 0.10000000149011612.
-    pub(crate) fn single(&mut self, number: f32) -> &mut Self {
-        self.float(number.into(), &number)
-    }
-
-    fn float(&mut self, number: f64, digits: &dyn std::fmt::Debug) -> &mut Self {
-        if !number.is_finite() {
+    /// An `f32` keeps its own shortest digits: 0.1, not 0.10000000149011612.
+    pub(crate) fn float(&mut self, number: impl ryu::Float + Into<f64>) -> &mut Self {
+        let wide: f64 = number.into();
+        if !wide.is_finite() {
             self.lost_number = true;
-            return self.null();
+            self.null()
+        } else if wide == wide as i64 as f64 && wide.abs() < 1e15 {
+            self.integer(wide as i64)
+        } else {
+            self.next().raw(ryu::Buffer::new().format_finite(number))
         }
-        if number == number as i64 as f64 && number.abs() < 1e15 {
-            return self.integer(number as i64);
-        }
-        self.next().bytes.reserve(32);
-        let _ = write!(self.bytes, "{digits:?}");
-        self
     }
 
     /// Writes `true` or `false`.

@@ -127,9 +127,9 @@ pub fn object<'a>(
         if field.is_required() {
             return Err(Mismatch::new(field.name, &["is missing; it takes ", &field.in_words()]));
         }
-        if !field.default.is_empty() {
-            store(index, &mut Json::checked(field.default).reader())
-                .map_err(|it| it.under(field.name, field, field.default))?;
+        if !field.options.default.is_empty() {
+            store(index, &mut Json::checked(field.options.default).reader())
+                .map_err(|it| it.under(field.name, field, field.options.default))?;
         }
     }
     Ok(())

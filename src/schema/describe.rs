@@ -25,9 +25,11 @@ impl Field {
     }
 
     fn bounds(&self) -> (&'static str, &'static str) {
-        let Shape::Integer { min, max } = *self.shape else { return (self.min, self.max) };
+        let Shape::Integer { min, max } = *self.shape else {
+            return (self.options.min, self.options.max);
+        };
         let or = |own: &'static str, implied| if own.is_empty() { implied } else { own };
-        (or(self.min, min), or(self.max, max))
+        (or(self.options.min, min), or(self.options.max, max))
     }
 
     /// Writes this field's schema.
@@ -41,7 +43,7 @@ impl Field {
             Shape::Map(_) | Shape::Object(_) => ("object", "", ""),
             Shape::Any => ("", "", ""),
         };
-        out.open_object().text_member("type", kind).text_member("title", self.title);
+        out.open_object().text_member("type", kind).text_member("title", self.options.title);
         out.text_member("description", &self.full_description(purpose));
         match *self.shape {
             Shape::Choice(choices) => write_choices(choices, "oneOf", purpose, out),
@@ -59,10 +61,11 @@ impl Field {
         if purpose != Purpose::Output {
             let (min, max) = self.bounds();
             out.raw_member(min_key, min).raw_member(max_key, max);
-            out.raw_member("default", self.default).text_member("format", self.format);
+            out.raw_member("default", self.options.default)
+                .text_member("format", self.options.format);
         }
         if purpose == Purpose::Input {
-            out.text_member("x-mcp-header", self.header);
+            out.text_member("x-mcp-header", self.options.header);
         }
         out.close_object();
     }

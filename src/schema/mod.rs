@@ -10,7 +10,7 @@ mod shape;
 mod types;
 
 pub(crate) use describe::Purpose;
-pub use shape::{Choice, Field, Shape};
+pub use shape::{Choice, Field, Options, Shape};
 
 use crate::json::{Reader, Writer};
 use decode::Mismatch;

@@ -31,8 +31,13 @@ pub struct Field {
     pub name: &'static str,
     pub shape: &'static Shape,
     pub optional: bool,
-    pub title: &'static str,
     pub description: &'static str,
+    pub options: &'static Options,
+}
+
+/// What `#[arg(…)]` sets. Most fields set nothing, and share one of these.
+pub struct Options {
+    pub title: &'static str,
     /// JSON.
     pub default: &'static str,
     pub min: &'static str,
@@ -41,43 +46,47 @@ pub struct Field {
     pub header: &'static str,
 }
 
+impl Options {
+    pub const NONE: Options =
+        Options { title: "", default: "", min: "", max: "", format: "", header: "" };
+}
+
 impl Field {
     pub const fn new<T: Schema + ?Sized>(name: &'static str) -> Field {
         Field {
             name,
             shape: T::SHAPE,
             optional: T::OPTIONAL,
-            title: "",
             description: "",
-            default: "",
-            min: "",
-            max: "",
-            format: "",
-            header: "",
+            options: &Options::NONE,
         }
     }
 
     pub(crate) const fn is_required(&self) -> bool {
-        !self.optional && self.default.is_empty()
+        !self.optional && self.options.default.is_empty()
     }
 
     /// Fails the build unless the options suit the type.
     pub const fn checked(self) -> Field {
         use Shape::{Bool, Choice, Integer, List, Number, String};
-        let bounded = !self.min.is_empty() || !self.max.is_empty();
+        let bounded = !self.options.min.is_empty() || !self.options.max.is_empty();
         let flaw = if !lint::is_property_key(self.name) {
             "clients drop a tool unless each key is 1 to 64 of A-Z a-z 0-9 _ . -"
         } else if bounded && !matches!(self.shape, Integer { .. } | Number | String | List(_)) {
             "`min` and `max` apply to numbers, strings and lists"
-        } else if !self.shape.admits_bound(self.min) || !self.shape.admits_bound(self.max) {
+        } else if !self.shape.admits_bound(self.options.min)
+            || !self.shape.admits_bound(self.options.max)
+        {
             "a bound is not a value of its type, or not a length"
-        } else if !self.default.is_empty() && !self.shape.admits(self.default.as_bytes()) {
+        } else if !self.options.default.is_empty()
+            && !self.shape.admits(self.options.default.as_bytes())
+        {
             "the default is not a value of its type"
-        } else if !self.format.is_empty() && !matches!(self.shape, String) {
+        } else if !self.options.format.is_empty() && !matches!(self.shape, String) {
             "`format` applies to strings"
-        } else if self.header.is_empty() {
+        } else if self.options.header.is_empty() {
             return self;
-        } else if !lint::is_header_name(self.header) {
+        } else if !lint::is_header_name(self.options.header) {
             "`header` must be an HTTP header name"
         } else if !matches!(self.shape, Bool | Integer { .. } | String | Choice(_)) {
             "`header` applies to strings, integers and booleans"
@@ -164,8 +173,10 @@ impl Shape {
             if matches!(field.shape, Shape::List(item) if !matches!(item, Shape::Choice(_))) {
                 fail(&["form field `", field.name, "` is a list, so its items must be an enum"]);
             }
-            if !matches!(field.format.as_bytes(), b"" | b"email" | b"uri" | b"date" | b"date-time")
-            {
+            if !matches!(
+                field.options.format.as_bytes(),
+                b"" | b"email" | b"uri" | b"date" | b"date-time"
+            ) {
                 fail(&["form field `", field.name, "`: formats are email, uri, date, date-time"]);
             }
             fields = rest;
@@ -181,8 +192,8 @@ impl Shape {
             Shape::Object(mut fields) => {
                 let mut count = 0;
                 while let [field, rest @ ..] = fields {
-                    let named = name.is_empty() || field.header.eq_ignore_ascii_case(name);
-                    count += (!field.header.is_empty() && named) as usize;
+                    let named = name.is_empty() || field.options.header.eq_ignore_ascii_case(name);
+                    count += (!field.options.header.is_empty() && named) as usize;
                     count += field.shape.count_headers(name);
                     fields = rest;
                 }
@@ -196,8 +207,8 @@ impl Shape {
     pub(crate) const fn check_headers(&self, root: &Shape) {
         let Shape::Object(mut fields) = *self else { return };
         while let [field, rest @ ..] = fields {
-            if !field.header.is_empty() && root.count_headers(field.header) > 1 {
-                fail(&["two parameters share the header `", field.header, "`"]);
+            if !field.options.header.is_empty() && root.count_headers(field.options.header) > 1 {
+                fail(&["two parameters share the header `", field.options.header, "`"]);
             }
             field.shape.check_headers(root);
             fields = rest;

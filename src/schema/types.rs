@@ -26,12 +26,12 @@ fn integer(reader: &mut Reader<'_>) -> Option<i128> {
 }
 
 macro_rules! numbers {
-    ($($type:ty: $shape:expr, $write:ident, $read:expr;)*) => {$(
+    ($($type:ty: $shape:expr, $write:ident($wide:ty), $read:expr;)*) => {$(
         impl Schema for $type {
             const SHAPE: &'static Shape = &$shape;
 
             fn write(&self, out: &mut Writer) {
-                out.$write(*self as _);
+                out.$write(*self as $wide);
             }
 
             fn size(&self) -> f64 {
@@ -48,18 +48,18 @@ macro_rules! numbers {
 }
 
 numbers! {
-    u8: Shape::Integer { min: "0", max: "255" }, unsigned, integer;
-    u16: Shape::Integer { min: "0", max: "65535" }, unsigned, integer;
-    u32: Shape::Integer { min: "0", max: "4294967295" }, unsigned, integer;
-    u64: Shape::Integer { min: "0", max: "" }, unsigned, integer;
-    usize: Shape::Integer { min: "0", max: "" }, unsigned, integer;
-    i8: Shape::Integer { min: "-128", max: "127" }, integer, integer;
-    i16: Shape::Integer { min: "-32768", max: "32767" }, integer, integer;
-    i32: Shape::Integer { min: "-2147483648", max: "2147483647" }, integer, integer;
-    i64: Shape::Integer { min: "", max: "" }, integer, integer;
-    isize: Shape::Integer { min: "", max: "" }, integer, integer;
-    f64: Shape::Number, number, float;
-    f32: Shape::Number, single, single;
+    u8: Shape::Integer { min: "0", max: "255" }, unsigned(u64), integer;
+    u16: Shape::Integer { min: "0", max: "65535" }, unsigned(u64), integer;
+    u32: Shape::Integer { min: "0", max: "4294967295" }, unsigned(u64), integer;
+    u64: Shape::Integer { min: "0", max: "" }, unsigned(u64), integer;
+    usize: Shape::Integer { min: "0", max: "" }, unsigned(u64), integer;
+    i8: Shape::Integer { min: "-128", max: "127" }, integer(i64), integer;
+    i16: Shape::Integer { min: "-32768", max: "32767" }, integer(i64), integer;
+    i32: Shape::Integer { min: "-2147483648", max: "2147483647" }, integer(i64), integer;
+    i64: Shape::Integer { min: "", max: "" }, integer(i64), integer;
+    isize: Shape::Integer { min: "", max: "" }, integer(i64), integer;
+    f64: Shape::Number, float(f64), float;
+    f32: Shape::Number, float(f32), single;
 }
 
 fn float(reader: &mut Reader<'_>) -> Option<f64> {

@@ -1,9 +1,11 @@
-//! What the standard library cannot do: move the standard streams, and catch signals.
+//! What the standard library cannot do: move the standard streams, catch signals, and fill a buffer
+//! at full speed.
 //!
 //! All of the crate's `unsafe` is here.
 
 #![allow(unsafe_code)]
 
+pub(crate) mod memory;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod platform;

@@ -16,6 +16,20 @@ int snprintf(char *restrict buffer, size_t size, const char *restrict format, ..
     abort();
 }
 
+/* Only getaddrinfo sorts, and at most 48 addresses. The library's own sort is 14 KiB. */
+void qsort(void *base, size_t count, size_t size, int (*compare)(const void *, const void *)) {
+    unsigned char *first = base;
+    for (size_t next = 1; next < count; next++) {
+        for (unsigned char *at = first + next * size; at > first && compare(at - size, at) > 0; at -= size) {
+            for (unsigned char *byte = at; byte < at + size; byte++) {
+                unsigned char moved = *byte;
+                *byte = *(byte - size);
+                *(byte - size) = moved;
+            }
+        }
+    }
+}
+
 static inline uint64_t load64(const unsigned char *from) {
     uint64_t word;
     __builtin_memcpy(&word, from, sizeof word);

@@ -13,6 +13,11 @@ use super::TERMINATED;
 /// The descriptor that a signal is reported on, or -1 when signals interrupt a read instead.
 static WAKE: AtomicI32 = AtomicI32::new(-1);
 
+/// A signal that lands on another thread, or just before a read begins, does not interrupt that
+/// read. So a timer follows it, whose last tick ends the process.
+const TICK: libc::timeval = libc::timeval { tv_sec: 0, tv_usec: 50_000 };
+static TICKS_LEFT: AtomicI32 = AtomicI32::new(20);
+
 fn check(result: c_int) -> io::Result<()> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
@@ -61,17 +66,18 @@ fn catch(signal: c_int) {
 
 extern "C" fn on_signal(signal: c_int) {
     let (again, wake) = (TERMINATED.swap(true, SeqCst), WAKE.load(SeqCst));
-    // SAFETY: these calls are async-signal-safe, and `wake` is never closed.
+    // SAFETY: these are bare system calls, which a handler may make, and `wake` is never closed.
     unsafe {
         match (signal, again) {
-            (libc::SIGALRM, _) => libc::_exit(0),
+            (libc::SIGALRM, _) if TICKS_LEFT.fetch_sub(1, SeqCst) <= 1 => libc::_exit(0),
             // Someone at a terminal does not want to wait.
             (libc::SIGINT, true) => libc::_exit(130),
             (_, true) => {}
             _ if wake >= 0 => drop(libc::write(wake, c"".as_ptr().cast(), 1)),
             _ => {
                 catch(libc::SIGALRM);
-                libc::alarm(1);
+                let timer = libc::itimerval { it_interval: TICK, it_value: TICK };
+                libc::setitimer(libc::ITIMER_REAL, &raw const timer, std::ptr::null_mut());
             }
         }
     }

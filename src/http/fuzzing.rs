@@ -17,7 +17,8 @@ pub struct Http(&'static Endpoint);
 impl Http {
     /// A server as it would be on loopback, with no authentication.
     pub fn new(server: &'static Server) -> Http {
-        let runtime = Runtime::start(server, Settings::new(server.limits)).unwrap();
+        let settings = Box::leak(Box::new(Settings::new(server.limits)));
+        let runtime = Runtime::start(server, settings).unwrap();
         let guard = Guard::new(Ipv4Addr::LOCALHOST.into(), Vec::new(), Vec::new()).unwrap();
         Http(Endpoint::new(runtime, guard, None))
     }

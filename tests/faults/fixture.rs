@@ -1,6 +1,8 @@
 //! The server that the fault tests and the soak run: tools that wait, block, panic and use up what
 //! the process has.
 
+mod heap;
+
 use std::fs::File;
 use std::process::ExitCode;
 use std::sync::atomic::AtomicU32;
@@ -54,6 +56,12 @@ async fn hold(call: &Call) -> String {
 #[tool(read_only)]
 async fn held() -> String {
     HELD.load(SeqCst).to_string()
+}
+
+/// Count the live blocks on the heap, and their bytes.
+#[tool(read_only)]
+async fn allocated() -> String {
+    format!("[{},{}]", heap::BLOCKS.load(SeqCst), heap::BYTES.load(SeqCst))
 }
 
 /// Panic without waiting.
@@ -114,6 +122,7 @@ static SERVER: Server =
         block::TOOL,
         hold::TOOL,
         held::TOOL,
+        allocated::TOOL,
         panic::TOOL,
         panic_blocking::TOOL,
         fill::TOOL,

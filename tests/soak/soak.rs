@@ -25,8 +25,15 @@ const HTTP_CLIENTS: u64 = 3;
 const BATCH: usize = 50;
 /// Longer than a server keeps idle threads and spare buffers.
 const SETTLE: Duration = Duration::from_secs(12);
-/// Allocators keep some of what is freed. In a full run, this is a fifth of a byte a call.
-const SLACK_KIB: u64 = 1024;
+/// What is counted, and how far it may grow. Spare buffers and the allocator's free lists differ
+/// from moment to moment; anything left behind by one kind of call would be thousands of blocks.
+const HOLDINGS: [(&str, u64); 5] = [
+    ("live blocks", 64),
+    ("live KiB", 1024),
+    ("private resident KiB", 4096),
+    ("descriptors", 0),
+    ("threads", 0),
+];
 
 static DISRUPTIONS: AtomicU64 = AtomicU64::new(0);
 
@@ -115,9 +122,11 @@ fn drive_stdio(server: &mut Process, mut numbers: Range<u64>) {
     }
 }
 
-/// Private memory in KiB, descriptors and threads.
-fn holdings(server: &Process) -> (u64, usize, u64) {
-    (server.status("RssAnon"), descriptors(server), server.status("Threads"))
+/// What a tool without arguments says over HTTP, and on stdio.
+fn ask_both(tool: &str, address: SocketAddr, stdio: &mut Process) -> [String; 2] {
+    stdio.write(format!("{}\n", call(1, tool, json!({}))));
+    let on_stdio = serde_json::from_str(&stdio.stdout.line().unwrap()).unwrap();
+    [text(&post(tool, json!({})).send(address).json()), text(&on_stdio)]
 }
 
 #[test]
@@ -145,23 +154,29 @@ fn mixed_calls_leave_nothing_behind_and_lose_no_reply() {
             drive_stdio(&mut stdio, std::mem::replace(&mut next, end)..end);
         });
         println!("{count} calls in {:.1?}, each with its own reply", start.elapsed());
-        eventually("abandoned calls to end", || {
-            stdio.write(format!("{}\n", call(1, "held", json!({}))));
-            let on_stdio = serde_json::from_str(&stdio.stdout.line()?).unwrap();
-            let on_http = post("held", json!({})).send(address).json();
-            (text(&on_stdio) == "0" && text(&on_http) == "0").then_some(())
-        });
+        let ended = || (ask_both("held", address, &mut stdio) == ["0", "0"]).then_some(());
+        eventually("abandoned calls to end", ended);
         sleep(SETTLE);
-        [holdings(&http), holdings(&stdio)]
+        // These come first, since asking opens a connection.
+        let outside =
+            [&http, &stdio].map(|it| (it.status("RssAnon"), descriptors(it), it.status("Threads")));
+        let heaps = ask_both("allocated", address, &mut stdio);
+        [0, 1].map(|server| {
+            let [blocks, bytes]: [u64; 2] = serde_json::from_str(&heaps[server]).unwrap();
+            let (resident, descriptors, threads) = outside[server];
+            [blocks, bytes >> 10, resident, descriptors as u64, threads]
+        })
     });
 
     println!("{} cancellations and disconnections besides", DISRUPTIONS.load(Relaxed));
-    for (name, warm, end) in [("HTTP", warm[0], end[0]), ("stdio", warm[1], end[1])] {
-        println!("{name}: (private KiB, descriptors, threads) went from {warm:?} to {end:?}");
+    let mut grown = Vec::new();
+    for (transport, warm, end) in [("HTTP", warm[0], end[0]), ("stdio", warm[1], end[1])] {
+        for (((name, slack), warm), end) in HOLDINGS.into_iter().zip(warm).zip(end) {
+            println!("{transport}, {name}: {warm} after the warm-up, {end} at the end");
+            grown.extend((end > warm + slack).then_some((transport, name)));
+        }
     }
-    for (warm, end) in warm.into_iter().zip(end) {
-        assert!(end.0 <= warm.0 + SLACK_KIB && (end.1, end.2) == (warm.1, warm.2));
-    }
+    assert!(grown.is_empty(), "these grew: {grown:?}");
     stdio.close_stdin();
     assert_eq!(stdio.stdout.rest(), [""; 0]);
 }

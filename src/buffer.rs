@@ -14,6 +14,7 @@ use crate::sys::memory;
 /// Buffers up to this size are kept per thread; larger ones are shared.
 pub(crate) const SMALL: usize = 32 << 10;
 const SMALL_SPARES: usize = 8;
+const LARGE_SPARES: usize = 16;
 const LARGE_SPARE_BYTES: usize = 12 << 20;
 
 thread_local! {
@@ -118,7 +119,9 @@ pub(crate) fn recycle(mut bytes: Vec<u8>) {
     } else {
         let mut spares = lock(&LARGE_SPARE);
         spares.push(bytes);
-        while spares.iter().map(Vec::capacity).sum::<usize>() > LARGE_SPARE_BYTES {
+        while spares.len() > LARGE_SPARES
+            || spares.iter().map(Vec::capacity).sum::<usize>() > LARGE_SPARE_BYTES
+        {
             spares.remove(0);
         }
     }

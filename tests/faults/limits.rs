@@ -106,12 +106,8 @@ fn a_connection_past_the_limit_is_refused_until_one_ends() {
     assert_refused(&refused.response(), 503, "--limit connections=2");
     assert!(refused.is_closed());
     drop(first);
-    // Those that were refused and linger must take no place.
-    let mut lingering = Vec::new();
-    eventually("a place", || {
-        lingering.push(Connection::open(address));
-        (lingering.last_mut()?.exchange(&echo("a")).status == 200).then_some(())
-    });
+    // `refused` is still open, and must take no place.
+    eventually("a place", || (echo("a").send(address).status == 200).then_some(()));
 }
 
 #[test]

@@ -6,6 +6,7 @@ test:
 
 # The tests that read public data from outside the repository; see docs/architecture.md.
 test-data:
+	cargo build --workspace --all-features --examples
 	MCPLET_TEST_DATA=$(abspath $(or $(DATA),$(error give DATA=DIR))) \
 		cargo test --workspace --all-features --test runtime -- --ignored
 

@@ -63,6 +63,10 @@ async fn converse(link: &mut Link, framing: &mut Framing, mut next: Next) -> Res
             }
             Next::Read(Need::Request) => {
                 link.flush(&mut framing.output).await?;
+                if link.read_eagerly(&mut framing.input).await? {
+                    next = framing.advance();
+                    continue;
+                }
                 let (endpoint, since) = (link.endpoint, Instant::now());
                 if !poll_fn(|cx| link.poll_request(cx, since + idle::GRACE)).await {
                     let deadline = since + endpoint.duration(Limit::IdleSeconds);

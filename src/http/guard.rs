@@ -39,7 +39,9 @@ fn address(name: &[u8]) -> Option<IpAddr> {
 }
 
 pub(super) fn is_loopback(name: &[u8]) -> bool {
-    is(name, "localhost") || address(name).is_some_and(|ip| ip.to_canonical().is_loopback())
+    is(name, "localhost")
+        || name == b"127.0.0.1"
+        || address(name).is_some_and(|ip| ip.to_canonical().is_loopback())
 }
 
 /// The scheme and the host name of an origin.

@@ -64,11 +64,16 @@ pub(super) struct Head<'a> {
     values: [Option<&'a [u8]>; NAMES.len()],
 }
 
-/// Compares with a lower-case word. Most clients send that very spelling, which is quick to see.
-#[inline]
+/// Compares with a lower-case word, in any case.
+#[inline(always)]
 pub(super) fn is(text: &[u8], word: &str) -> bool {
-    text.len() == word.len()
-        && (text == word.as_bytes() || text.eq_ignore_ascii_case(word.as_bytes()))
+    #[inline(never)]
+    fn folds_to(text: &[u8], word: &[u8]) -> bool {
+        text.iter()
+            .zip(word)
+            .all(|(own, letter)| own == letter || own.to_ascii_lowercase() == *letter)
+    }
+    text.len() == word.len() && folds_to(text, word.as_bytes())
 }
 
 /// What stands before the first `mark`, trimmed, and what follows it.

@@ -14,6 +14,7 @@ use rustix::buffer::spare_capacity;
 use rustix::io::Errno;
 use rustix::net::sockopt::set_socket_linger;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
+use smol::future::yield_now;
 
 use super::Endpoint;
 use super::pace::Pace;
@@ -41,11 +42,13 @@ pub(super) struct Link {
     timer: Timer,
     /// When `timer` fires, if it is set.
     alarm: Option<Instant>,
+    /// How many requests to wait for before reading eagerly again, and how many after the next miss.
+    backoff: (u8, u8),
 }
 
 impl Link {
     pub fn new(endpoint: &'static Endpoint, socket: Async<TcpStream>) -> Link {
-        Link { endpoint, socket, timer: Timer::never(), alarm: None }
+        Link { endpoint, socket, timer: Timer::never(), alarm: None, backoff: (1, 1) }
     }
 
     pub fn poll_deadline(&mut self, cx: &mut Context<'_>, deadline: Instant) -> Poll<()> {
@@ -87,6 +90,25 @@ impl Link {
             Ok((0, _)) | Err(_) => Err(Gone),
             Ok((count, _)) => Ok(count),
         }
+    }
+
+    /// Gives the other connections their turn, then reads without asking whether there is anything.
+    /// Under load there is, which saves the system call that waiting takes. After a miss it is not
+    /// tried for a while. Says whether `input`, which was empty, now holds something.
+    pub async fn read_eagerly(&mut self, input: &mut Buffer) -> Result<bool, Gone> {
+        let (skip, penalty) = self.backoff;
+        if skip > 0 || self.endpoint.overdrafts.used() > 0 {
+            self.backoff.0 = skip.saturating_sub(1);
+            return Ok(false);
+        }
+        yield_now().await;
+        input.reserve(STRIDE);
+        let came = self.read(input)? > 0;
+        self.backoff = if came { (0, 0) } else { (penalty, penalty.saturating_mul(2) | 1) };
+        if !came {
+            *input = Buffer::new();
+        }
+        Ok(came)
     }
 
     /// Ready with `true` once the client has closed its side, or with `false` once it has sent

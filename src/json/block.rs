@@ -33,22 +33,17 @@ impl Block {
         control | self.equal(b'"') | self.equal(b'\\')
     }
 
-    /// How many leading bytes stand for themselves in a JSON string.
+    /// A bit for each byte that does not stand for itself in a JSON string.
     #[inline(always)]
-    pub fn plain_to_read(self) -> usize {
-        before_first(self.special())
+    pub fn marks_to_read(self) -> u32 {
+        self.special().to_bitmask()
     }
 
-    /// The same, but also stopping where U+0085, U+2028 or U+2029 may begin.
+    /// The same, and for each byte at which U+0085, U+2028 or U+2029 may begin.
     #[inline(always)]
-    pub fn plain_to_write(self) -> usize {
-        before_first(self.special() | self.equal(0xc2) | self.equal(0xe2))
+    pub fn marks_to_write(self) -> u32 {
+        (self.special() | self.equal(0xc2) | self.equal(0xe2)).to_bitmask()
     }
-}
-
-#[inline(always)]
-fn before_first(hits: u8x16) -> usize {
-    (hits.to_bitmask() | 1 << WIDTH).trailing_zeros() as usize
 }
 
 /// The fewer than sixteen bytes from `at` on, assembled in registers.
@@ -72,9 +67,9 @@ pub(crate) fn find_newline(bytes: &[u8]) -> Option<usize> {
         at += 4 * WIDTH;
     }
     while at < bytes.len() {
-        let before = before_first(Block::at(bytes, at).equal(b'\n'));
-        if before < WIDTH {
-            return Some(at + before);
+        let marks = Block::at(bytes, at).equal(b'\n').to_bitmask();
+        if marks != 0 {
+            return Some(at + marks.trailing_zeros() as usize);
         }
         at += WIDTH;
     }

@@ -17,8 +17,10 @@
 
 pub(crate) mod block;
 mod canonical;
+mod escape;
 mod number;
 mod reader;
+mod rewrite;
 mod text;
 mod value;
 mod writer;

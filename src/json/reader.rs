@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::block::{Block, WIDTH};
-use super::{Json, Text};
+use super::{Json, Text, escape};
 use crate::buffer::{Buffer, TextBuffer};
 
 /// How deep a document may nest unless told otherwise.
@@ -258,9 +258,9 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     fn plain_until(&self, mut at: usize) -> usize {
         loop {
-            let plain = Block::at(self.text.as_bytes(), at).plain_to_read();
-            if plain < WIDTH {
-                return at + plain;
+            let marks = Block::at(self.text.as_bytes(), at).marks_to_read();
+            if marks != 0 {
+                return at + marks.trailing_zeros() as usize;
             }
             at += WIDTH;
         }
@@ -277,11 +277,16 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(never)]
-    fn skip_escaped(&self, mut at: usize) -> Result<usize, Error> {
-        while self.byte(at) != b'"' {
-            at = self.plain_until(self.escape(at)?.1);
+    fn skip_escaped(&self, at: usize) -> Result<usize, Error> {
+        self.closing_quote(escape::skip(self.text.as_bytes(), at))
+    }
+
+    fn closing_quote(&self, at: usize) -> Result<usize, Error> {
+        match self.byte(at) {
+            b'"' => Ok(at),
+            b'\\' => Err(self.fail(at, Cause::Escape)),
+            _ => Err(self.fail(at, Cause::Control)),
         }
-        Ok(at)
     }
 
     /// Reads the string that `peek` found. It is copied only if it holds an escape.
@@ -297,67 +302,11 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(never)]
-    fn unescape(&mut self, mut at: usize) -> Result<Text<'a>, Error> {
+    fn unescape(&mut self, start: usize) -> Result<Text<'a>, Error> {
         let mut out = Buffer::new();
-        loop {
-            let block = Block::at(self.text.as_bytes(), at);
-            let plain = block.plain_to_read();
-            if plain == WIDTH {
-                out.append_part(block.bytes(), WIDTH);
-                at += WIDTH;
-                continue;
-            }
-            out.append_part(block.bytes(), plain);
-            at += plain;
-            if self.byte(at) == b'"' {
-                self.at = at + 1;
-                let text = TextBuffer::from_utf8(out);
-                return text.map(Text::owned).ok_or(Error { at, cause: Cause::Encoding });
-            }
-            let (character, next) = self.escape(at)?;
-            let mut encoded = [0; 4];
-            let length = character.encode_utf8(&mut encoded).len();
-            out.append_part(encoded, length);
-            at = next;
-        }
-    }
-
-    /// The character that the escape at `at` stands for, and where the escape ends.
-    #[inline(always)]
-    fn escape(&self, at: usize) -> Result<(char, usize), Error> {
-        const SHORT: [u8; 256] = {
-            let (mut table, pairs, mut i) = ([0; 256], b"\"\"\\\\//b\x08f\x0cn\nr\rt\t", 0);
-            while i < pairs.len() {
-                table[pairs[i] as usize] = pairs[i + 1];
-                i += 2;
-            }
-            table
-        };
-        if self.byte(at) != b'\\' {
-            return Err(self.fail(at, Cause::Control));
-        }
-        match SHORT[usize::from(self.byte(at + 1))] {
-            0 => self.unicode_escape(at),
-            byte => Ok((char::from(byte), at + 2)),
-        }
-    }
-
-    /// A lone surrogate is legal JSON but not a character, so it becomes U+FFFD.
-    #[inline(never)]
-    fn unicode_escape(&self, at: usize) -> Result<(char, usize), Error> {
-        let first = self.code_unit(at).ok_or_else(|| self.fail(at, Cause::Escape))?;
-        let (code, length) = match first {
-            0xd800..0xdc00 => match self.code_unit(at + 6) {
-                Some(low @ 0xdc00..0xe000) => (0x10000 + ((first & 0x3ff) << 10 | low & 0x3ff), 12),
-                _ => (first, 6),
-            },
-            _ => (first, 6),
-        };
-        Ok((char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER), at + length))
-    }
-
-    fn code_unit(&self, at: usize) -> Option<u32> {
-        let [b'\\', b'u', digits @ ..] = self.text.as_bytes().get(at..at + 6)? else { return None };
-        digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
+        self.at = self.closing_quote(escape::decode(self.text.as_bytes(), start, &mut out))? + 1;
+        TextBuffer::from_utf8(out)
+            .map(Text::owned)
+            .ok_or(Error { at: start, cause: Cause::Encoding })
     }
 }

@@ -1,10 +1,7 @@
 //! Appending JSON to a buffer.
-//!
-//! The output is always one line, for every reader: U+0085, U+2028 and U+2029, at which JavaScript
-//! and Python split lines, are escaped like the control characters.
 
-use super::Json;
 use super::block::{Block, WIDTH};
+use super::{Json, escape};
 use crate::base64;
 use crate::buffer::Buffer;
 
@@ -45,7 +42,7 @@ impl Writer {
     }
 
     /// Starts a value or a member, with a comma if one came before it.
-    #[inline]
+    #[inline(never)]
     pub(crate) fn next(&mut self) -> &mut Self {
         if !matches!(self.bytes.last(), None | Some(b'{' | b'[' | b':' | b' ' | b'\n')) {
             self.bytes.push(b',');
@@ -73,6 +70,7 @@ impl Writer {
         self.byte(b']')
     }
 
+    #[inline(never)]
     pub(crate) fn byte(&mut self, byte: u8) -> &mut Self {
         self.bytes.push(byte);
         self
@@ -106,7 +104,7 @@ impl Writer {
 
     /// Writes UTF-8 as a string.
     pub(crate) fn quote(&mut self, text: &[u8]) -> &mut Self {
-        self.bytes.reserve(text.len() + text.len() / 8 + 2 * WIDTH);
+        self.bytes.reserve(text.len() + text.len() / 4 + 2 * WIDTH);
         self.next().bytes.push(b'"');
         self.escape(text, false);
         self.bytes.push(b'"');
@@ -135,13 +133,19 @@ impl Writer {
     }
 
     pub(crate) fn digits(&mut self, mut number: u64) -> &mut Self {
-        let mut digits = [0; 20];
-        let length = number.checked_ilog10().unwrap_or(0) as usize + 1;
-        for digit in digits.iter_mut().take(length).rev() {
-            *digit = b'0' + (number % 10) as u8;
+        // Filled from the middle back, so that a whole block can be taken from the first digit on.
+        let (mut digits, mut first) = ([0; 64], 32);
+        loop {
+            first = (first - 1) % 32;
+            digits[first] = b'0' + (number % 10) as u8;
             number /= 10;
+            if number == 0 {
+                break;
+            }
         }
-        self.bytes.append_part(digits, length);
+        if let Some(&block) = digits[first..].first_chunk::<20>() {
+            self.bytes.append_part(block, 32 - first);
+        }
         self
     }
 
@@ -183,7 +187,9 @@ impl Writer {
                 b' ' | b'\t' | b'\n' | b'\r' => {}
                 b'"' => {
                     let string = Json::checked(rest).reader().value().map_or(rest, Json::raw);
-                    self.escape(string.as_bytes(), true);
+                    let inside = string.as_bytes().get(1..string.len() - 1).unwrap_or_default();
+                    self.byte(b'"').escape(inside, true);
+                    self.byte(b'"');
                     length = string.len();
                 }
                 _ => self.bytes.push(byte),
@@ -193,47 +199,18 @@ impl Writer {
         self
     }
 
-    /// Copies `text`, escaping what may not stand in a one-line string. In text that is `spelt` as
-    /// JSON already, quotes and backslashes stay.
+    /// Copies `text` up to the first byte that may need escaping, and has the rest encoded.
     #[inline(never)]
     fn escape(&mut self, text: &[u8], spelt: bool) {
-        const SHORT: &[u8; 32] = b"........btn.fr..................";
-        let out = &mut self.bytes;
         let mut at = 0;
         while at < text.len() {
             let block = Block::at(text, at);
-            let plain = block.plain_to_write();
-            if plain == WIDTH {
-                out.append_part(block.bytes(), WIDTH);
-                at += WIDTH;
-                continue;
-            }
-            out.append_part(block.bytes(), plain);
+            let plain = (block.marks_to_write() | 1 << WIDTH).trailing_zeros() as usize;
+            self.bytes.append_part(block.bytes(), plain);
             at += plain;
-            match *text.get(at..).unwrap_or_default() {
-                [] => break,
-                [byte @ (b'"' | b'\\'), ..] if !spelt => out.append_part([b'\\', byte], 2),
-                [byte @ ..0x20, ..] => match SHORT[usize::from(byte)] {
-                    b'.' => escape_unit(out, byte.into()),
-                    letter => out.append_part([b'\\', letter], 2),
-                },
-                [0xc2, 0x85, ..] => {
-                    escape_unit(out, 0x85);
-                    at += 1;
-                }
-                [0xe2, 0x80, last @ (0xa8 | 0xa9), ..] => {
-                    escape_unit(out, 0x2000 | u16::from(last & 0x3f));
-                    at += 2;
-                }
-                [byte, ..] => out.push(byte),
+            if plain < WIDTH && at < text.len() {
+                return escape::encode(text, at, spelt, &mut self.bytes);
             }
-            at += 1;
         }
     }
-}
-
-#[cold]
-fn escape_unit(out: &mut Buffer, unit: u16) {
-    out.append(b"\\u");
-    out.append(base64::hex(&unit.to_be_bytes()).as_bytes());
 }

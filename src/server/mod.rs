@@ -35,6 +35,8 @@ pub(crate) use peer::Peer;
 #[cfg(feature = "http")]
 pub(crate) use crate::call::Streams;
 
+use std::mem::ManuallyDrop;
+
 use crate::budget::Budget;
 use crate::call::{Context, Settings};
 use crate::entry::{Extension, List};
@@ -64,7 +66,7 @@ impl Runtime {
     ) -> crate::Result<&'static Runtime> {
         settings.limits.check()?;
         // Leaked first, so that no code to take a runtime apart is linked.
-        let runtime = Box::leak(Box::new(Runtime {
+        let runtime = &mut **Box::leak(Box::new(ManuallyDrop::new(Runtime {
             server,
             catalogs: Default::default(),
             extensions: Vec::new(),
@@ -73,7 +75,7 @@ impl Runtime {
             listens: Budget::default(),
             sessions: Default::default(),
             context: Context::new(server.name, settings),
-        }));
+        })));
         reply::write_signature(server, false, &mut runtime.signature);
         for entry in server.entries() {
             runtime.catalogs[entry.list as usize].add(entry)?;

@@ -53,7 +53,7 @@ pub mod __private {
     pub use crate::call::{Job, Reply};
     pub use crate::entry::Entry;
     pub use crate::entry::completion::start as complete;
-    pub use crate::schema::{Choice, Field, Options, Shape, decode};
+    pub use crate::schema::{Choice, Digits, Field, Options, Shape, decode, whole};
     #[cfg(feature = "tasks")]
     pub use crate::tasks::Task;
 }

@@ -17,18 +17,50 @@ pub struct Field {
     pub borrows: bool,
 }
 
-/// A doc comment and `#[arg(…)]`. Text that is empty is unset; `default`, `min` and `max` are JSON.
+/// A doc comment and `#[arg(…)]`. Text that is empty is unset.
 #[derive(Default)]
 pub struct Options {
     pub name: String,
     pub description: String,
     pub title: String,
-    default: String,
-    min: String,
-    max: String,
+    default: Option<Value>,
+    min: Option<Value>,
+    max: Option<Value>,
     format: String,
     header: String,
     pub complete: Option<Expr>,
+}
+
+/// A `default`, `min` or `max`, as constant expressions.
+struct Value {
+    json: TokenStream,
+    /// An `f64`, if it is something that bounds apply to.
+    size: Option<TokenStream>,
+}
+
+impl Value {
+    /// A literal is spelt by `spell`. Anything else is an integer that only rustc can work out.
+    fn new(value: &Expr, spell: fn(&Expr) -> Result<String>) -> Result<Value> {
+        if is_literal(value) {
+            let json = spell(value)?;
+            return Ok(Value { json: quote!(#json), size: size(value).map(|it| quote!(#it)) });
+        }
+        let whole = quote_spanned!(value.span()=> ::mcplet::__private::whole(#value));
+        let digits = quote!(const { &::mcplet::__private::Digits::new(#whole as i128) });
+        Ok(Value {
+            json: quote!(const { #digits.text() }),
+            size: Some(quote!(const { #whole as f64 })),
+        })
+    }
+}
+
+fn is_literal(value: &Expr) -> bool {
+    match value {
+        Expr::Lit(_) | Expr::Array(_) => true,
+        Expr::Unary(ExprUnary { op: UnOp::Neg(_), expr, .. }) => is_literal(expr),
+        Expr::Group(group) => is_literal(&group.expr),
+        _ => false,
+    }
 }
 
 /// The text of the doc comments. Lines that were wrapped stay apart, as Markdown allows.
@@ -93,7 +125,7 @@ fn number(value: &Expr) -> Result<String> {
         }
         Expr::Unary(ExprUnary { op: UnOp::Neg(_), expr, .. }) => Ok(format!("-{}", number(expr)?)),
         Expr::Group(group) => number(&group.expr),
-        _ => Err(Error::new_spanned(value, "give a literal number")),
+        _ => Err(Error::new_spanned(value, "give a number")),
     }
 }
 
@@ -101,7 +133,6 @@ impl Options {
     pub fn read(name: String, attributes: &[Attribute]) -> Result<Options> {
         let mut options =
             Options { name, description: documentation(attributes)?, ..Options::default() };
-        let mut default_size = None;
         for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("arg")) {
             attribute.parse_nested_meta(|meta| {
                 let text = || Ok::<_, Error>(meta.value()?.parse::<LitStr>()?.value());
@@ -111,12 +142,12 @@ impl Options {
                     "title" => options.title = text()?,
                     "format" => options.format = text()?,
                     "header" => options.header = text()?,
-                    "default" => {
-                        let value = value()?;
-                        (options.default, default_size) = (json(&value)?, size(&value));
+                    "default" if !meta.input.peek(syn::Token![=]) => {
+                        return Err(meta.error("give the value, as in `default = false`"));
                     }
-                    "min" => options.min = number(&value()?)?,
-                    "max" => options.max = number(&value()?)?,
+                    "default" => options.default = Some(Value::new(&value()?, json)?),
+                    "min" => options.min = Some(Value::new(&value()?, number)?),
+                    "max" => options.max = Some(Value::new(&value()?, number)?),
                     "complete" => options.complete = Some(value()?),
                     _ => {
                         let known = "default, min, max, name, title, format, header and complete";
@@ -125,22 +156,16 @@ impl Options {
                 }
                 Ok(())
             })?;
-            let (min, max) = options.range();
-            if min > max {
-                return Err(Error::new_spanned(attribute, "`min` is above `max`"));
-            }
-            if default_size.is_some_and(|size| !(min..=max).contains(&size)) {
-                return Err(Error::new_spanned(
-                    attribute,
-                    "the default is outside `min` and `max`",
-                ));
-            }
         }
         Ok(options)
     }
 
-    fn range(&self) -> (f64, f64) {
-        (self.min.parse().unwrap_or(f64::MIN), self.max.parse().unwrap_or(f64::MAX))
+    /// The bounds as two `f64`s, if there is either.
+    fn range(&self) -> Option<(TokenStream, TokenStream)> {
+        let [min, max] = [&self.min, &self.max].map(|it| it.as_ref()?.size.clone());
+        (min.is_some() || max.is_some()).then(|| {
+            (min.unwrap_or_else(|| quote!(f64::MIN)), max.unwrap_or_else(|| quote!(f64::MAX)))
+        })
     }
 }
 
@@ -153,6 +178,15 @@ impl Field {
     fn constant(&self) -> TokenStream {
         let Options { name, description, title, default, min, max, format, header, .. } =
             &self.options;
+        let ordered = self.options.range().map(|(min, max)| {
+            let size = match default.as_ref().and_then(|it| it.size.as_ref()) {
+                Some(size) => quote!(::core::option::Option::Some(#size)),
+                None => quote!(::core::option::Option::None),
+            };
+            quote_spanned!(self.ident.span()=> .ordered(#min, #size, #max))
+        });
+        let [default, min, max] =
+            [default, min, max].map(|it| it.as_ref().map_or(quote!(""), |it| it.json.clone()));
         let ty = &self.ty;
         let plain = quote_spanned!(ty.span()=> ::mcplet::__private::Field::new::<#ty>(#name));
         quote_spanned! {self.ident.span()=>
@@ -162,7 +196,7 @@ impl Field {
                     title: #title, default: #default, min: #min, max: #max, format: #format, header: #header,
                 },
                 ..#plain
-            }.checked()
+            }.checked() #ordered
         }
     }
 
@@ -208,9 +242,8 @@ pub fn decoding(
         } else {
             (quote_spanned!(ty.span()=> ::mcplet::__private::decode::value::<#ty>), quote!(&value))
         };
-        let (min, max) = field.options.range();
-        let check = (min > f64::MIN || max < f64::MAX)
-            .then(|| quote!(::mcplet::__private::decode::within(#value, #min, #max)?;));
+        let check = field.options.range()
+            .map(|(min, max)| quote!(::mcplet::__private::decode::within(#value, #min, #max)?;));
         quote!(#index => { let value = #read(reader)?; #check #slot = ::core::option::Option::Some(value); })
     });
     let fill = quote! {

@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Error, Ident, ItemFn, LitStr, Meta, Result, ReturnType, Token};
+use syn::{Error, Expr, Ident, ItemFn, Meta, Result, ReturnType, Token};
 
 use crate::field::{self, Field};
 use crate::parameter::Parameter;
@@ -20,7 +20,7 @@ pub enum Kind {
 
 #[derive(Default)]
 struct Options {
-    uri: Option<LitStr>,
+    uri: Option<Expr>,
     name: Option<TokenStream>,
     task: Option<Task>,
     /// Calls of the entry's own methods.
@@ -38,7 +38,9 @@ impl Options {
         let mut options = Options::default();
         if kind == Kind::Resource {
             let hint = "give the URI first, as in `#[resource(\"notes://{id}\")]`";
-            options.uri = Some(input.parse().map_err(|error| Error::new(error.span(), hint))?);
+            let span = input.span();
+            let uri = input.parse().ok().filter(|uri| !matches!(uri, Expr::Assign(_)));
+            options.uri = Some(uri.ok_or_else(|| Error::new(span, hint))?);
             input.parse::<Option<Token![,]>>()?;
         }
         for option in Punctuated::<Meta, Token![,]>::parse_terminated(input)? {

@@ -31,9 +31,9 @@ use proc_macro::TokenStream;
 /// | `#[ask("Delete {x}?")] answer: T` | The answer to a form; the text is a format string |
 /// | `#[ask(\|ask\| …)] answer: T` | The value of a pre-step, which can use the other parameters |
 ///
-/// An argument takes `#[arg(…)]` with `default = LITERAL`; `min` and `max`, which bound a number or
-/// the length of a string or list; `name` and `title`; `format`; and `header = "Name"`, which has
-/// clients mirror it in `Mcp-Param-Name`.
+/// An argument takes `#[arg(…)]` with `default`; `min` and `max`, which bound a number or the length
+/// of a string or list; `name` and `title`; `format`; and `header = "Name"`, which has clients mirror
+/// it in `Mcp-Param-Name`. Values are literals, but an integer can be any constant expression.
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
     function::expand(Kind::Tool, options.into(), item.into()).into()

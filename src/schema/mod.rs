@@ -8,9 +8,11 @@ mod describe;
 pub mod lint;
 mod shape;
 mod types;
+mod whole;
 
 pub(crate) use describe::Purpose;
 pub use shape::{Choice, Field, Options, Shape};
+pub use whole::{Digits, whole};
 
 use crate::json::{Reader, Writer};
 use decode::Mismatch;

@@ -66,6 +66,16 @@ impl Field {
         !self.optional && self.options.default.is_empty()
     }
 
+    /// Fails the build unless the bounds, and the size of the default, are in order.
+    pub const fn ordered(self, min: f64, default: Option<f64>, max: f64) -> Field {
+        let flaw = match default {
+            _ if min > max => "`min` is above `max`",
+            Some(size) if size < min || size > max => "the default is outside `min` and `max`",
+            _ => return self,
+        };
+        fail(&["`", self.name, "`: ", flaw])
+    }
+
     /// Fails the build unless the options suit the type.
     pub const fn checked(self) -> Field {
         use Shape::{Bool, Choice, Integer, List, Number, String};
@@ -81,7 +91,12 @@ impl Field {
         } else if !self.options.default.is_empty()
             && !self.shape.admits(self.options.default.as_bytes())
         {
-            "the default is not a value of its type"
+            match self.shape {
+                Choice(_) => {
+                    "the default is not a value of its type; `FileCount` is \"file_count\""
+                }
+                _ => "the default is not a value of its type",
+            }
         } else if !self.options.format.is_empty() && !matches!(self.shape, String) {
             "`format` applies to strings"
         } else if self.options.header.is_empty() {

@@ -16,6 +16,7 @@ mod arguments;
 mod calls;
 mod changes;
 mod command_line;
+mod declarations;
 mod http;
 mod json;
 mod lists;

@@ -1,0 +1,62 @@
+//! Declarations as authors first write them. They must build, and without a warning.
+
+#![deny(unused, clippy::pedantic)]
+
+use mcplet::testing::Client;
+use mcplet::{Schema, Server, resource, tool};
+use serde_json::json;
+
+use crate::check::{ask, check, failure, parse, text};
+
+const PAGE: usize = 20;
+const GUIDE: &str = "notes://guide";
+
+#[derive(Schema)]
+struct Range {
+    #[arg(min = i64::MIN, default = Self::START, max = i64::MAX)]
+    from: i64,
+    #[arg(min = u64::MIN, max = u64::MAX)]
+    to: Option<u64>,
+}
+
+impl Range {
+    const START: i8 = -10;
+}
+
+#[tool]
+fn search(
+    #[arg(max = PAGE / 10)] query: &str,
+    #[arg(default = PAGE, min = 1, max = 5 * PAGE)] limit: usize,
+    range: Range,
+) -> String {
+    format!("{query} {limit} {} {:?}", range.from, range.to)
+}
+
+#[resource(GUIDE)]
+fn guide() -> &'static str {
+    "read me"
+}
+
+static SERVER: Server =
+    Server::new("notes", "1").tools(&[search::TOOL]).resources(&[guide::RESOURCE]);
+
+#[test]
+fn constants_give_bounds_defaults_and_uris() {
+    let mut client = Client::new(&SERVER);
+    check(
+        &ask(&mut client, "tools/list", json!({}))["result"]["tools"][0]["inputSchema"],
+        json!({"properties": {
+            "query": {"maxLength": 2},
+            "limit": {"default": 20, "minimum": 1, "maximum": 100},
+            "range": {"properties": {
+                "from": {"minimum": i64::MIN, "default": -10, "maximum": i64::MAX},
+                "to": {"minimum": 0, "maximum": u64::MAX},
+            }},
+        }}),
+    );
+    let mut search = |arguments| parse(client.call("search", arguments));
+    check(&search(r#"{"query": "ab", "range": {}}"#), text("ab 20 -10 None"));
+    check(&search(r#"{"query": "abc"}"#), failure("*`query` takes a string of at most 2 *"));
+    check(&search(r#"{"limit": 101}"#), failure("*`limit` takes an integer from 1 to 100;*"));
+    assert_eq!(client.read(GUIDE).text(), "read me");
+}

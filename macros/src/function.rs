@@ -108,7 +108,9 @@ pub fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStrea
         (format_ident!("{}", kind.name()), format_ident!("{}", kind.name().to_uppercase()));
     let doc = format!("The {} that the function `{name}` serves.", kind.name().to_lowercase());
     quote! {
-        #[allow(clippy::unused_async, clippy::too_many_arguments)]
+        // The signature is the schema, so what these lints advise cannot be done.
+        #[allow(clippy::unused_async, clippy::too_many_arguments, clippy::needless_pass_by_value)]
+        #[allow(clippy::trivially_copy_pass_by_ref, clippy::fn_params_excessive_bools)]
         #function
 
         #[doc = #doc]

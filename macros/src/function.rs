@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Error, Expr, Ident, ItemFn, Meta, Result, ReturnType, Token};
+use syn::{Error, Expr, FnArg, Ident, ItemFn, Meta, Result, ReturnType, Token};
 
 use crate::field::{self, Field};
 use crate::parameter::Parameter;
@@ -98,6 +98,14 @@ pub fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStrea
     let owned = options.as_ref().is_ok_and(|options| options.task.is_some());
     let parameters: Vec<_> =
         function.sig.inputs.iter_mut().map(|it| Parameter::take(it, owned)).collect();
+    // The body need not use what a question uses.
+    for (input, parameter) in function.sig.inputs.iter_mut().zip(&parameters) {
+        if let (FnArg::Typed(input), Ok(parameter)) = (input, parameter)
+            && parameters.iter().flatten().any(|it| it.mentions(&parameter.ident))
+        {
+            input.attrs.push(syn::parse_quote!(#[allow(unused_variables)]));
+        }
+    }
     let value = options.and_then(|options| {
         entry(kind, &options, &function, &parameters.into_iter().collect::<Result<Vec<_>>>()?)
     });

@@ -28,7 +28,7 @@ use proc_macro::TokenStream;
 /// | `x: T`, `x: &str`, `x: Option<…>` | An argument, described by its doc comment |
 /// | `call: &Call` | The call: its caller, progress and cancellation |
 /// | `#[state] x: &T` | Application state |
-/// | `#[ask("Delete {x}?")] answer: T` | The answer to a form; the text is a format string |
+/// | `#[ask("Delete {x}?")] answer: T` | The answer to a form; it takes what `format!` does, and `?` |
 /// | `#[ask(\|ask\| …)] answer: T` | The value of a pre-step, which can use the other parameters |
 ///
 /// An argument takes `#[arg(…)]` with `default`; `min` and `max`, which bound a number or the length

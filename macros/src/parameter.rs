@@ -3,10 +3,12 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{
-    Error, Expr, ExprLit, FnArg, GenericArgument, Ident, Lit, Pat, PathArguments, Result, Type,
-    parse_quote,
+    Error, Expr, ExprLit, FnArg, GenericArgument, Ident, Lit, Pat, PathArguments, Result, Token,
+    Type, parse_quote,
 };
 
 use crate::field::Field;
@@ -21,8 +23,8 @@ pub enum Source {
     Argument(Box<Field>, Text),
     Call,
     State,
-    /// A format string or a closure.
-    Ask(Expr),
+    /// What `format!` takes, or a closure.
+    Ask(TokenStream),
 }
 
 /// Whether an argument is `&str`, `Option<&str>` or neither.
@@ -73,7 +75,7 @@ impl Parameter {
         let (ident, ty) = (pattern.ident.clone(), (*input.ty).clone());
         let find = |name| attributes.iter().find(|attribute| attribute.path().is_ident(name));
         let source = if let Some(ask) = find("ask") {
-            Source::Ask(ask.parse_args()?)
+            Source::Ask(ask.meta.require_list()?.tokens.clone())
         } else if find("state").is_some() {
             if !matches!(bare(&ty), Type::Reference(it) if it.mutability.is_none()) {
                 let hint =
@@ -108,6 +110,13 @@ impl Parameter {
         if let Source::Argument(field, _) = &self.source { Some(field) } else { None }
     }
 
+    /// Whether its question has the word `name`, in code or in text.
+    pub fn mentions(&self, name: &Ident) -> bool {
+        let Source::Ask(question) = &self.source else { return false };
+        let is_gap = |it: char| !it.is_alphanumeric() && it != '_';
+        question.to_string().split(is_gap).any(|word| name.unraw() == word)
+    }
+
     /// Binds an argument that is owned, or state. These can move into a task.
     pub fn bind_owned(&self, call: &Ident) -> TokenStream {
         let Parameter { ident, ty, .. } = self;
@@ -140,15 +149,18 @@ impl Parameter {
     /// An expression that asks this parameter's questions through `ask`, and gives a `Result`.
     pub fn pre_step(&self, ask: &Ident) -> Result<Option<TokenStream>> {
         let (Source::Ask(question), ty) = (&self.source, &self.ty) else { return Ok(None) };
-        let step = match question {
-            Expr::Lit(ExprLit { lit: Lit::Str(message), .. }) => {
+        let parts = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(question.clone())?;
+        let step = match parts.first() {
+            Some(Expr::Lit(ExprLit { lit: Lit::Str(_), .. })) => {
                 let key = self.ident.unraw().to_string();
                 let key = key.trim_start_matches('_');
                 let check =
                     quote_spanned!(ty.span()=> const _: () = ::mcplet::Ask::check_form::<#ty>(););
-                quote!({ #check #ask.form::<#ty>(#key, &::std::format!(#message)) })
+                let form = quote!({ #check #ask.form::<#ty>(#key, &::std::format!(#question)) });
+                // A `?` in an argument must end this step, not the call, or the state is not spent.
+                if parts.len() > 1 { quote!(async #form.await) } else { form }
             }
-            Expr::Closure(closure) if closure.inputs.len() == 1 => {
+            Some(Expr::Closure(closure)) if closure.inputs.len() == 1 && parts.len() == 1 => {
                 let (pattern, body) = (&closure.inputs[0], &closure.body);
                 quote!(async {
                     let #pattern = &mut #ask;

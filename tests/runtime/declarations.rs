@@ -2,11 +2,15 @@
 
 #![deny(unused, clippy::pedantic)]
 
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
 use mcplet::testing::Client;
-use mcplet::{Schema, Server, resource, tool};
+use mcplet::{Confirmed, Schema, Server, resource, tool};
 use serde_json::json;
 
 use crate::check::{ask, check, failure, parse, text};
+use crate::peer::{LEGACY, MODERN};
 
 const PAGE: usize = 20;
 const GUIDE: &str = "notes://guide";
@@ -37,8 +41,22 @@ fn guide() -> &'static str {
     "read me"
 }
 
+type Titles = Mutex<BTreeMap<u32, &'static str>>;
+
+/// Only the question uses `titles` and `folder`.
+#[tool]
+fn delete(
+    #[state] titles: &Titles,
+    folder: &str,
+    id: u32,
+    #[ask("Delete {} in {folder}?", titles.lock()?.get(&id).ok_or("no such note")?)]
+    _sure: Confirmed,
+) -> String {
+    format!("deleted {id}")
+}
+
 static SERVER: Server =
-    Server::new("notes", "1").tools(&[search::TOOL]).resources(&[guide::RESOURCE]);
+    Server::new("notes", "1").tools(&[search::TOOL, delete::TOOL]).resources(&[guide::RESOURCE]);
 
 #[test]
 fn constants_give_bounds_defaults_and_uris() {
@@ -59,4 +77,19 @@ fn constants_give_bounds_defaults_and_uris() {
     check(&search(r#"{"query": "abc"}"#), failure("*`query` takes a string of at most 2 *"));
     check(&search(r#"{"limit": 101}"#), failure("*`limit` takes an integer from 1 to 100;*"));
     assert_eq!(client.read(GUIDE).text(), "read me");
+}
+
+#[test]
+fn a_question_takes_format_arguments_that_can_fail() {
+    for revision in [MODERN, LEGACY] {
+        let titles = Titles::new([(1, "Milk")].into());
+        let mut client =
+            Client::new(&SERVER).revision(revision).state(titles).answering_with(|question| {
+                check(&parse(question), json!({"message": "Delete Milk in home?"}));
+                r#"{"action": "accept", "content": {"confirm": true}}"#.into()
+            });
+        let mut delete = |arguments| parse(client.call("delete", arguments));
+        check(&delete(r#"{"folder": "home", "id": 1}"#), text("deleted 1"));
+        check(&delete(r#"{"folder": "home", "id": 2}"#), failure("no such note"));
+    }
 }

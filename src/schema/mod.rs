@@ -19,8 +19,8 @@ use decode::Mismatch;
 
 /// A type with a JSON Schema, which a tool can return. Derive it with [`Schema`](macro@crate::Schema).
 ///
-/// It is implemented for `bool`, integers of up to 64 bits, floats, strings, `Vec<T>`, slices,
-/// `Option<T>`, maps with string keys and [`JsonBuf`](crate::json::JsonBuf).
+/// It is implemented for `bool`, integers of up to 64 bits, floats, strings, paths, `Vec<T>`, slices,
+/// sets, `Option<T>`, maps with string keys and [`JsonBuf`](crate::json::JsonBuf).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no JSON Schema",
     note = "add `#[derive(mcplet::Schema)]` to a struct or enum of your own, or use `String`, a number, `bool`, `Vec<T>` or `Option<T>`"

@@ -1,7 +1,8 @@
 //! The schemas of the standard library's types.
 
-use std::collections::{BTreeMap, HashMap};
-use std::hash::BuildHasher;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, Hash};
+use std::path::{Path, PathBuf};
 
 use super::decode::{self, Mismatch};
 use super::{Field, FromJson, Schema, Shape};
@@ -88,24 +89,53 @@ impl FromJson for String {
     }
 }
 
+/// What is not UTF-8 is written as U+FFFD.
+impl Schema for Path {
+    const SHAPE: &'static Shape = &Shape::String;
+
+    fn write(&self, out: &mut Writer) {
+        self.to_string_lossy().write(out);
+    }
+
+    fn size(&self) -> f64 {
+        self.to_string_lossy().size()
+    }
+}
+
+impl FromJson for PathBuf {
+    fn read(reader: &mut Reader<'_>) -> Result<PathBuf, Mismatch> {
+        String::read(reader).map(PathBuf::from)
+    }
+}
+
 /// The shape of a list's items or a map's values, where there is no way to leave one out.
 const fn element<T: Schema>() -> &'static Shape {
     assert!(!T::OPTIONAL, "a list or a map cannot hold an `Option`");
     T::SHAPE
 }
 
-impl<T: Schema> Schema for [T] {
-    const SHAPE: &'static Shape = &Shape::List(element::<T>());
+macro_rules! lists {
+    ($([$($generics:tt)*] $type:ty;)*) => {$(
+        impl<T: Schema, $($generics)*> Schema for $type {
+            const SHAPE: &'static Shape = &Shape::List(element::<T>());
 
-    fn write(&self, out: &mut Writer) {
-        out.open_array();
-        self.iter().for_each(|item| item.write(out));
-        out.close_array();
-    }
+            fn write(&self, out: &mut Writer) {
+                out.open_array();
+                self.iter().for_each(|item| item.write(out));
+                out.close_array();
+            }
 
-    fn size(&self) -> f64 {
-        self.len() as f64
-    }
+            fn size(&self) -> f64 {
+                self.len() as f64
+            }
+        }
+    )*};
+}
+
+lists! {
+    [] [T];
+    [] BTreeSet<T>;
+    [S] HashSet<T, S>;
 }
 
 /// Reads one element of a list or a map; `step` names its place if it does not fit.
@@ -128,6 +158,18 @@ impl<T: FromJson> FromJson for Vec<T> {
             more = reader.more(b']')?;
         }
         Ok(items)
+    }
+}
+
+impl<T: FromJson + Ord> FromJson for BTreeSet<T> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch> {
+        Vec::read(reader).map(Self::from_iter)
+    }
+}
+
+impl<T: FromJson + Eq + Hash, S: BuildHasher + Default> FromJson for HashSet<T, S> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch> {
+        Vec::read(reader).map(Self::from_iter)
     }
 }
 
@@ -154,6 +196,7 @@ macro_rules! same_as {
 
 same_as! {
     [] String => str;
+    [] PathBuf => Path;
     [] std::borrow::Cow<'_, str> => str;
     [T: Schema] Vec<T> => [T];
     [T: Schema + ?Sized] &T => T;

@@ -2,14 +2,15 @@
 
 #![deny(unused, clippy::pedantic)]
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use mcplet::testing::Client;
 use mcplet::{Confirmed, Schema, Server, resource, tool};
 use serde_json::json;
 
-use crate::check::{ask, check, failure, parse, text};
+use crate::check::{ask, check, failure, parse, structured, text};
 use crate::peer::{LEGACY, MODERN};
 
 const PAGE: usize = 20;
@@ -55,8 +56,22 @@ fn delete(
     format!("deleted {id}")
 }
 
-static SERVER: Server =
-    Server::new("notes", "1").tools(&[search::TOOL, delete::TOOL]).resources(&[guide::RESOURCE]);
+#[derive(Schema, Debug, PartialEq)]
+struct Note {
+    file: PathBuf,
+    #[arg(max = 2)]
+    tags: BTreeSet<String>,
+    links: HashSet<u32>,
+}
+
+#[tool]
+fn keep(note: Note) -> Note {
+    note
+}
+
+static SERVER: Server = Server::new("notes", "1")
+    .tools(&[search::TOOL, delete::TOOL, keep::TOOL])
+    .resources(&[guide::RESOURCE]);
 
 #[test]
 fn constants_give_bounds_defaults_and_uris() {
@@ -92,4 +107,16 @@ fn a_question_takes_format_arguments_that_can_fail() {
         check(&delete(r#"{"folder": "home", "id": 1}"#), text("deleted 1"));
         check(&delete(r#"{"folder": "home", "id": 2}"#), failure("no such note"));
     }
+}
+
+#[test]
+fn sets_are_lists_without_repeats_and_paths_are_text() {
+    let mut client = Client::new(&SERVER);
+    let mut keep = |note| parse(client.call("keep", &json!({"note": note}).to_string()));
+    check(
+        &keep(json!({"file": "a/é.md", "tags": ["b", "a", "b"], "links": [7, 7]})),
+        structured(json!({"file": "a/é.md", "tags": ["a", "b"], "links": [7]})),
+    );
+    check(&keep(json!({"tags": ["a", "b", "c"]})), failure("*`note.tags` takes*at most 2 items*"));
+    check(&keep(json!({"links": [1, -1]})), failure("*`note.links[1]` takes an integer*"));
 }

@@ -2,7 +2,7 @@
 
 #![allow(missing_docs, reason = "only the macros name these")]
 
-use super::{Field, FromJson, Schema};
+use super::{Field, FromJson, Schema, Shape};
 use crate::join;
 use crate::json::{self, Json, Reader, Text};
 
@@ -36,6 +36,14 @@ impl Mismatch {
         match &self.0 {
             Some(inner) => join(&["`", &inner.path, "` ", &inner.complaint]),
             None => join(&["an object was expected"]),
+        }
+    }
+
+    /// The message when the whole value need not be an object.
+    pub(crate) fn message_for(&self, whole: &'static Shape) -> String {
+        match self.0 {
+            Some(_) => self.message(),
+            None => join(&[&Field::bare(whole).in_words(), " was expected"]),
         }
     }
 }

@@ -14,7 +14,8 @@ pub(crate) use describe::Purpose;
 pub use shape::{Choice, Field, Options, Shape};
 pub use whole::{Digits, whole};
 
-use crate::json::{Reader, Writer};
+use crate::json::{Json, Reader, Writer};
+use crate::{Error, Result};
 use decode::Mismatch;
 
 /// A type with a JSON Schema, which a tool can return. Derive it with [`Schema`](macro@crate::Schema).
@@ -33,6 +34,16 @@ pub trait Schema {
 
     /// Writes the value as JSON.
     fn write(&self, out: &mut Writer);
+
+    /// The value as JSON text, which [`FromJson::from_json`] reads. It fails on a NaN or an infinity.
+    fn to_json(&self) -> Result<String> {
+        let mut out = Writer::new();
+        self.write(&mut out);
+        if out.lost_number {
+            return Err("the value holds a NaN or an infinity, which JSON cannot carry".into());
+        }
+        Ok(out.to_text())
+    }
 
     /// Whether an object leaves this value out.
     #[doc(hidden)]
@@ -56,6 +67,15 @@ pub trait Schema {
 pub trait FromJson: Schema + Sized {
     #[doc(hidden)]
     fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch>;
+
+    /// Reads JSON text, such as a saved file, with the defaults and checks that an argument gets.
+    fn from_json(text: &str) -> Result<Self> {
+        let json = Json::parse(text)?;
+        if let Some(absent) = Self::absent().filter(|_| json.is_null()) {
+            return Ok(absent);
+        }
+        Self::read(&mut json.reader()).map_err(|it| Error::of(&[&it.message_for(Self::SHAPE)]))
+    }
 
     /// The value of a member that was left out.
     #[doc(hidden)]

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use mcplet::testing::Client;
-use mcplet::{Confirmed, Schema, Server, resource, tool};
+use mcplet::{Confirmed, FromJson, Schema, Server, resource, tool};
 use serde_json::json;
 
 use crate::check::{ask, check, failure, parse, structured, text};
@@ -119,4 +119,20 @@ fn sets_are_lists_without_repeats_and_paths_are_text() {
     );
     check(&keep(json!({"tags": ["a", "b", "c"]})), failure("*`note.tags` takes*at most 2 items*"));
     check(&keep(json!({"links": [1, -1]})), failure("*`note.links[1]` takes an integer*"));
+}
+
+#[test]
+fn a_value_is_saved_as_text_and_read_back() {
+    let note = Note { file: "a\n\"b".into(), tags: ["x".into()].into(), links: [1, 2].into() };
+    let saved = note.to_json().unwrap();
+    assert_eq!(Note::from_json(&saved).unwrap(), note);
+    assert_eq!(Note::from_json(&format!("\u{feff} {saved}\r\n")).unwrap(), note);
+    assert_eq!(Option::<Note>::from_json(&None::<Note>.to_json().unwrap()).unwrap(), None);
+    assert!([f64::NAN].to_json().unwrap_err().message().contains("NaN"));
+
+    let flaw = |text| Vec::<Note>::from_json(text).unwrap_err().message().to_owned();
+    assert_eq!(flaw("{}"), "an array was expected");
+    assert_eq!(flaw("null"), "an array was expected");
+    assert_eq!(flaw("[{}]"), "`[0].file` is missing; it takes a string");
+    assert_eq!(flaw("[] []"), mcplet::json::Json::parse("[] []").unwrap_err().to_string());
 }

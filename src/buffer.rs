@@ -7,6 +7,8 @@ use std::cell::RefCell;
 use std::mem;
 use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::lock;
 use crate::sys::memory;
@@ -15,11 +17,11 @@ use crate::sys::memory;
 pub(crate) const SMALL: usize = 32 << 10;
 const SMALL_SPARES: usize = 8;
 const LARGE_SPARES: usize = 16;
-const LARGE_SPARE_BYTES: usize = 12 << 20;
 
 thread_local! {
     static SMALL_SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
 }
+static LARGE_SPARE_BYTES: AtomicUsize = AtomicUsize::new(12 << 20);
 static LARGE_SPARE: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
 /// A `Vec<u8>` that takes its memory from the spares and gives it back.
@@ -100,6 +102,11 @@ fn take_large(needed: usize) -> Option<Vec<u8>> {
     Some(spares.remove(index))
 }
 
+/// Keeps spares in proportion to a `message-bytes` that has been raised.
+pub(crate) fn expect_messages_of(bytes: usize) {
+    LARGE_SPARE_BYTES.fetch_max(bytes.saturating_mul(3), Relaxed);
+}
+
 /// Frees the large spares, so that a burst does not stay resident.
 #[cfg(feature = "http")]
 pub(crate) fn trim() {
@@ -120,7 +127,7 @@ pub(crate) fn recycle(mut bytes: Vec<u8>) {
         let mut spares = lock(&LARGE_SPARE);
         spares.push(bytes);
         while spares.len() > LARGE_SPARES
-            || spares.iter().map(Vec::capacity).sum::<usize>() > LARGE_SPARE_BYTES
+            || spares.iter().map(Vec::capacity).sum::<usize>() > LARGE_SPARE_BYTES.load(Relaxed)
         {
             spares.remove(0);
         }

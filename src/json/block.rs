@@ -3,6 +3,8 @@
 use wide::u8x16;
 
 pub(crate) const WIDTH: usize = 16;
+/// As many bytes as a word has bits.
+pub(super) const SPAN: usize = 4 * WIDTH;
 
 /// Sixteen bytes of some input. Past its end they are zero, so every scan for controls stops there.
 #[derive(Clone, Copy)]
@@ -11,9 +13,9 @@ pub(crate) struct Block(u8x16);
 impl Block {
     #[inline(always)]
     pub fn at(bytes: &[u8], at: usize) -> Block {
-        match bytes.get(at..at.wrapping_add(WIDTH)).and_then(<[u8]>::first_chunk) {
+        match bytes.get(at..).and_then(<[u8]>::first_chunk) {
             Some(whole) => Block(u8x16::new(*whole)),
-            None => Block(u8x16::new(tail(bytes, at).to_le_bytes())),
+            None => tail(bytes, at),
         }
     }
 
@@ -48,11 +50,29 @@ impl Block {
 
 /// The fewer than sixteen bytes from `at` on, assembled in registers.
 #[inline(never)]
-fn tail(bytes: &[u8], at: usize) -> u128 {
+fn tail(bytes: &[u8], at: usize) -> Block {
     let rest = bytes.get(at..).unwrap_or_default();
-    match bytes.last_chunk() {
+    let block = match bytes.last_chunk() {
         Some(last) if !rest.is_empty() => u128::from_le_bytes(*last) >> (8 * (WIDTH - rest.len())),
         _ => rest.iter().rev().fold(0, |block, &byte| block << 8 | u128::from(byte)),
+    };
+    Block(wide::bytemuck::cast(wide::u64x2::new([
+        (block as u64).to_le(),
+        ((block >> 64) as u64).to_le(),
+    ])))
+}
+
+/// [`Block::marks_to_read`] for the span from `at`, at least as far as the first byte past the end.
+#[inline(always)]
+pub(super) fn marks_to_read(bytes: &[u8], at: usize) -> u64 {
+    #[inline(always)]
+    fn marks(bytes: &[u8], at: usize, block: usize) -> u64 {
+        u64::from(Block::at(bytes, at + block * WIDTH).marks_to_read()) << (block * WIDTH)
+    }
+    let rest = bytes.get(at..).unwrap_or_default();
+    match rest.first_chunk::<SPAN>() {
+        Some(span) => marks(span, 0, 0) | marks(span, 0, 1) | marks(span, 0, 2) | marks(span, 0, 3),
+        None => (0..=rest.len() / WIDTH).fold(0, |all, block| all | marks(bytes, at, block)),
     }
 }
 

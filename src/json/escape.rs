@@ -4,8 +4,9 @@
 //! Python split lines, are escaped like the control characters.
 
 use super::block::Block;
-use super::rewrite::{AHEAD, Replacement, rewrite};
+use super::rewrite::{AHEAD, Replacement, Rules, rewrite};
 use crate::buffer::Buffer;
+use crate::sys::cpu::with_newer_instructions;
 
 /// Each short escape's letter, then the byte that it stands for.
 const SHORT: &[u8] = b"\"\"\\\\b\x08f\x0cn\nr\rt\t";
@@ -26,83 +27,108 @@ static MEANINGS: [u8; 256] = {
     meanings
 };
 static LETTERS: [u8; 256] = table(1);
-
-#[inline(always)]
-fn replacement(consumed: usize, bytes: u64, length: usize) -> Replacement {
-    Replacement { consumed, bytes: bytes.to_le_bytes(), length }
-}
+static NO_LETTERS: [u8; 256] = [0; 256];
 
 /// Where the string that goes on at `at` stops: at its closing quote, unless it is malformed.
 #[inline(never)]
 pub(super) fn skip(text: &[u8], at: usize) -> usize {
-    rewrite(text, at, None, Block::marks_to_read, read)
+    with_newer_instructions(
+        #[inline(always)]
+        || rewrite(text, at, None, Decoding),
+    )
 }
 
 /// Like [`skip`], but appends what the string stands for.
 #[inline(never)]
 pub(super) fn decode(text: &[u8], at: usize, out: &mut Buffer) -> usize {
-    rewrite(text, at, Some(out), Block::marks_to_read, read)
-}
-
-#[inline(always)]
-fn read(ahead: &[u8; AHEAD]) -> Option<Replacement> {
-    if ahead[0] != b'\\' {
-        return None;
-    }
-    match MEANINGS[usize::from(ahead[1])] {
-        0 => read_unicode(ahead).map(|(character, consumed)| {
-            let mut bytes = [0; 8];
-            let length = character.encode_utf8(&mut bytes).len();
-            Replacement { consumed: consumed.into(), bytes, length }
-        }),
-        byte => Some(replacement(2, byte.into(), 1)),
-    }
-}
-
-/// A lone surrogate is legal JSON but not a character, so it becomes U+FFFD.
-#[inline(never)]
-fn read_unicode(ahead: &[u8; AHEAD]) -> Option<(char, u8)> {
-    let unit = |escape: &[u8]| {
-        let [b'\\', b'u', digits @ ..] = escape else { return None };
-        digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
-    };
-    let first = unit(&ahead[..6])?;
-    let (code, consumed) = match (0xd800..0xdc00).contains(&first).then(|| unit(&ahead[6..])) {
-        Some(Some(low @ 0xdc00..0xe000)) => (0x10000 + ((first & 0x3ff) << 10 | low & 0x3ff), 12),
-        _ => (first, 6),
-    };
-    Some((char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER), consumed))
+    with_newer_instructions(
+        #[inline(always)]
+        || rewrite(text, at, Some(out), Decoding),
+    )
 }
 
 /// Appends UTF-8 from `at` on as the inside of a string. In text that is `spelt` as JSON already,
 /// quotes and backslashes stay.
 #[inline(never)]
 pub(super) fn encode(text: &[u8], at: usize, spelt: bool, out: &mut Buffer) {
-    rewrite(
-        text,
-        at,
-        Some(out),
-        Block::marks_to_write,
+    let rules = Encoding(if spelt { &NO_LETTERS } else { &LETTERS });
+    with_newer_instructions(
         #[inline(always)]
-        |ahead| Some(write(ahead, spelt)),
+        || rewrite(text, at, Some(out), rules),
     );
 }
 
-#[inline(always)]
-fn write(ahead: &[u8; AHEAD], spelt: bool) -> Replacement {
-    match (LETTERS[usize::from(ahead[0])], *ahead) {
-        (letter @ 1.., _) if !spelt => replacement(1, u64::from(letter) << 8 | u64::from(b'\\'), 2),
-        (_, [control @ ..0x20, ..]) => replacement(1, write_unicode(control.into()), 6),
-        (_, [0xc2, 0x85, ..]) => replacement(2, write_unicode(0x85), 6),
-        (_, [0xe2, 0x80, last @ (0xa8 | 0xa9), ..]) => {
-            replacement(3, write_unicode(0x2000 | u16::from(last & 0x3f)), 6)
-        }
-        (_, [other, ..]) => replacement(1, other.into(), 1),
+#[derive(Clone, Copy)]
+struct Decoding;
+
+impl Rules for Decoding {
+    const USUAL: (usize, usize) = (2, 1);
+
+    #[inline(always)]
+    fn marks(block: Block) -> u32 {
+        block.marks_to_read()
+    }
+
+    #[inline(always)]
+    fn usual(self, ahead: &[u8; AHEAD]) -> u16 {
+        if ahead[0] == b'\\' { MEANINGS[usize::from(ahead[1])].into() } else { 0 }
+    }
+
+    /// A lone surrogate is legal JSON but not a character, so it becomes U+FFFD.
+    #[cold]
+    #[inline(never)]
+    fn unusual(self, ahead: &[u8; AHEAD]) -> Option<Replacement> {
+        let unit = |escape: &[u8]| {
+            let [b'\\', b'u', digits @ ..] = escape else { return None };
+            digits
+                .iter()
+                .try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
+        };
+        let first = unit(&ahead[..6])?;
+        let (code, consumed) = match (0xd800..0xdc00).contains(&first).then(|| unit(&ahead[6..])) {
+            Some(Some(low @ 0xdc00..0xe000)) => {
+                (0x10000 + ((first & 0x3ff) << 10 | low & 0x3ff), 12)
+            }
+            _ => (first, 6),
+        };
+        let (character, mut bytes) =
+            (char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER), [0; 8]);
+        let length = character.encode_utf8(&mut bytes).len();
+        Some(Replacement { consumed, bytes, length })
     }
 }
 
-#[cold]
-fn write_unicode(unit: u16) -> u64 {
-    let digit = |shift: u16| b"0123456789abcdef"[usize::from(unit >> shift & 15)];
-    u64::from_le_bytes([b'\\', b'u', digit(12), digit(8), digit(4), digit(0), 0, 0])
+/// Holds the letters of the short escapes to use.
+#[derive(Clone, Copy)]
+struct Encoding(&'static [u8; 256]);
+
+impl Rules for Encoding {
+    const USUAL: (usize, usize) = (1, 2);
+
+    #[inline(always)]
+    fn marks(block: Block) -> u32 {
+        block.marks_to_write()
+    }
+
+    #[inline(always)]
+    fn usual(self, ahead: &[u8; AHEAD]) -> u16 {
+        match self.0[usize::from(ahead[0])] {
+            0 => 0,
+            letter => u16::from_le_bytes([b'\\', letter]),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn unusual(self, ahead: &[u8; AHEAD]) -> Option<Replacement> {
+        let (consumed, unit) = match *ahead {
+            [control @ ..0x20, ..] => (1, u16::from(control)),
+            [0xc2, 0x85, ..] => (2, 0x85),
+            [0xe2, 0x80, last @ (0xa8 | 0xa9), ..] => (3, 0x2000 | u16::from(last & 0x3f)),
+            [other, ..] => return Some(Replacement { consumed: 1, bytes: [other; 8], length: 1 }),
+        };
+        let digit = |shift: u16| b"0123456789abcdef"[usize::from(unit >> shift & 15)];
+        let bytes = [b'\\', b'u', digit(12), digit(8), digit(4), digit(0), 0, 0];
+        Some(Replacement { consumed, bytes, length: 6 })
+    }
 }

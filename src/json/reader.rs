@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::block::{Block, WIDTH};
+use super::block::{self, SPAN};
 use super::{Json, Text, escape};
 use crate::buffer::{Buffer, TextBuffer};
 
@@ -18,7 +18,9 @@ pub struct Error {
     cause: Cause,
 }
 
+/// A whole word, because copying a `Result` around a lone byte stalls the processor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(usize)]
 enum Cause {
     Encoding,
     Value,
@@ -74,11 +76,15 @@ pub struct Reader<'a> {
     at: usize,
     /// How many more arrays or objects may open.
     depth: usize,
+    /// A bit for each byte from `marks_from` on that is not plain in a string. Several short strings
+    /// share these, so finding where one ends seldom waits for a load.
+    marks: u64,
+    marks_from: usize,
 }
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(text: &'a str, depth: usize) -> Reader<'a> {
-        Reader { text, at: 0, depth }
+        Reader { text, at: 0, depth, marks: 0, marks_from: usize::MAX / 2 }
     }
 
     #[inline(always)]
@@ -256,13 +262,25 @@ impl<'a> Reader<'a> {
 
     /// Where the run of plain string bytes that starts at `at` ends.
     #[inline(always)]
-    fn plain_until(&self, mut at: usize) -> usize {
+    fn plain_until(&mut self, at: usize) -> usize {
+        let offset = at.wrapping_sub(self.marks_from);
+        if offset >= SPAN {
+            return self.find_mark(at);
+        }
+        match self.marks >> offset {
+            0 => self.find_mark(self.marks_from + SPAN),
+            marks => at + marks.trailing_zeros() as usize,
+        }
+    }
+
+    #[inline(never)]
+    fn find_mark(&mut self, mut at: usize) -> usize {
         loop {
-            let marks = Block::at(self.text.as_bytes(), at).marks_to_read();
-            if marks != 0 {
-                return at + marks.trailing_zeros() as usize;
+            (self.marks, self.marks_from) = (block::marks_to_read(self.text.as_bytes(), at), at);
+            if self.marks != 0 {
+                return at + self.marks.trailing_zeros() as usize;
             }
-            at += WIDTH;
+            at += SPAN;
         }
     }
 

@@ -25,27 +25,42 @@ pub(super) struct Replacement {
     pub length: usize,
 }
 
-/// Walks `text` from `at`, appending to `out` if there is one. Where `marks` sets a bit, `replace`
-/// is shown the text from there on. Returns where it declined, or else the length of the text.
+/// One direction of rewriting. Its two ways of replacing are apart so that the loop can be tight
+/// around the usual one.
+pub(super) trait Rules: Copy {
+    /// How many bytes the usual replacement takes, and how many it gives.
+    const USUAL: (usize, usize);
+
+    fn marks(block: Block) -> u32;
+
+    /// The bytes of the usual replacement, lowest first, or zero if the text needs another.
+    fn usual(self, ahead: &[u8; AHEAD]) -> u16;
+
+    /// `None` ends the walk.
+    fn unusual(self, ahead: &[u8; AHEAD]) -> Option<Replacement>;
+}
+
+/// Walks `text` from `at`, appending to `out` if there is one. Returns where the rules ended the
+/// walk, or else the length of the text.
 #[inline(always)]
-pub(super) fn rewrite(
+pub(super) fn rewrite<R: Rules>(
     text: &[u8],
     mut at: usize,
     mut out: Option<&mut Buffer>,
-    marks: impl Fn(Block) -> u32,
-    replace: impl Fn(&[u8; AHEAD]) -> Option<Replacement>,
+    rules: R,
 ) -> usize {
     let (mut stage, mut staged, mut padded) = ([0; STAGE + STRETCH], 0, [0; WINDOW]);
     let copying = out.is_some();
-    let end = 'text: loop {
-        let rest = text.get(at..).unwrap_or_default();
-        let window = match rest.first_chunk() {
+    // How much of the stretch has been dealt with. A replacement may reach into the next one.
+    let mut from = 0;
+    'text: while at < text.len() {
+        let window = match text[at..].first_chunk() {
             Some(window) => window,
-            None => pad(rest, &mut padded),
+            None => pad(&text[at..], &mut padded),
         };
         let mut marked =
-            u64::from(marks(Block::at(window, 0)) | marks(Block::at(window, WIDTH)) << WIDTH);
-        let mut from = 0;
+            R::marks(Block::at(window, 0)) | R::marks(Block::at(window, WIDTH)) << WIDTH;
+        marked &= u32::MAX << from;
         // The remainders only tell the compiler what is already so, which saves the bounds checks.
         while marked != 0 {
             let mark = marked.trailing_zeros() as usize % STRETCH;
@@ -53,35 +68,47 @@ pub(super) fn rewrite(
                 put::<STRETCH>(&mut stage, staged, &window[from % STRETCH..]);
                 staged += mark - from;
             }
-            // Padding is marked as a control character.
-            let ahead = window[mark..].first_chunk().filter(|_| mark < rest.len());
-            let Some(found) = ahead.and_then(&replace) else { break 'text at + mark };
+            let Some(ahead) = window[mark..].first_chunk() else { break };
+            let usual = rules.usual(ahead);
+            if usual != 0 {
+                if copying {
+                    put::<2>(&mut stage, staged, &usual.to_le_bytes());
+                    staged += R::USUAL.1;
+                }
+                from = mark + R::USUAL.0;
+                marked &= if R::USUAL.0 == 1 { marked - 1 } else { u32::MAX << R::USUAL.0 << mark };
+                continue;
+            }
+            let Some(found) = rules.unusual(ahead) else {
+                at += mark;
+                break 'text;
+            };
             if copying {
                 put::<8>(&mut stage, staged, &found.bytes);
                 staged += found.length;
             }
             from = mark + found.consumed;
-            marked &= u64::MAX << from;
+            marked &= u32::MAX << found.consumed << mark;
         }
-        if from < STRETCH {
-            if copying {
-                put::<STRETCH>(&mut stage, staged, &window[from..]);
-                staged += STRETCH - from;
-            }
-            from = STRETCH;
+        if copying {
+            put::<STRETCH>(&mut stage, staged, &window[from % STRETCH..]);
+            staged += STRETCH.saturating_sub(from);
         }
-        at += from;
+        // A fixed step lets the processor load the next stretch before this one is done.
+        (at, from) = (at + STRETCH, from.saturating_sub(STRETCH));
         if staged > STAGE - GROWTH
+            && at < text.len()
             && let Some(out) = &mut out
         {
             out.append(&stage[..staged]);
             staged = 0;
         }
-    };
-    if let Some(out) = out {
-        out.append(&stage[..staged]);
     }
-    end
+    if let Some(out) = out {
+        // What lies past the text is padding, which was copied like any plain byte.
+        out.append(&stage[..staged - at.saturating_sub(text.len())]);
+    }
+    at.min(text.len())
 }
 
 #[inline(always)]
@@ -93,9 +120,10 @@ fn put<const N: usize>(stage: &mut [u8; STAGE + STRETCH], at: usize, bytes: &[u8
     }
 }
 
+/// Pads with a byte that is no mark, and no part of any escape.
 #[cold]
 fn pad<'a>(rest: &[u8], padded: &'a mut [u8; WINDOW]) -> &'a [u8; WINDOW] {
-    *padded = [0; WINDOW];
+    *padded = [b' '; WINDOW];
     padded[..rest.len()].copy_from_slice(rest);
     padded
 }

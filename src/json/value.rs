@@ -86,7 +86,12 @@ impl<'a> Json<'a> {
 
     /// The text of a string.
     pub fn as_str(self) -> Option<Text<'a>> {
-        if self.kind() == Kind::String { self.reader().string().ok() } else { None }
+        let inside = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        // Names are short, and looking at their bytes is quicker than setting up a scan.
+        if inside.len() <= 32 && !inside.bytes().any(|byte| byte == b'\\') {
+            return Some(Text::borrowed(inside));
+        }
+        self.reader().string().ok()
     }
 
     /// Whether the value is the string `text`.

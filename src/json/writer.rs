@@ -155,7 +155,7 @@ impl Writer {
     }
 
     /// An `f32` keeps its own shortest digits: 0.1, not 0.10000000149011612.
-    pub(crate) fn float(&mut self, number: impl ryu::Float + Into<f64>) -> &mut Self {
+    pub(crate) fn float(&mut self, number: impl zmij::Float + Into<f64>) -> &mut Self {
         let wide: f64 = number.into();
         if !wide.is_finite() {
             self.lost_number = true;
@@ -163,7 +163,7 @@ impl Writer {
         } else if wide == wide as i64 as f64 && wide.abs() < 1e15 {
             self.integer(wide as i64)
         } else {
-            self.next().raw(ryu::Buffer::new().format_finite(number))
+            self.next().raw(zmij::Buffer::new().format_finite(number))
         }
     }
 

@@ -65,6 +65,7 @@ impl Runtime {
         settings: &'static Settings,
     ) -> crate::Result<&'static Runtime> {
         settings.limits.check()?;
+        crate::buffer::expect_messages_of(settings.limits.get(Limit::MessageBytes));
         // Leaked first, so that no code to take a runtime apart is linked.
         let runtime = &mut **Box::leak(Box::new(ManuallyDrop::new(Runtime {
             server,

@@ -43,6 +43,27 @@ const NAMES: [&str; 13] = [
     "access-control-request-headers",
 ];
 
+/// A number that is different for each of `NAMES`, in any case.
+const fn slot(name: &[u8]) -> usize {
+    let [.., last] = *name else { return 0 };
+    (name.len() * 12 + (last & 31) as usize) % 64
+}
+
+fn find_name(name: &[u8]) -> Option<usize> {
+    static INDEXES: [u8; 64] = {
+        let (mut indexes, mut index) = ([u8::MAX; 64], 0);
+        while index < NAMES.len() {
+            let slot = &mut indexes[slot(NAMES[index].as_bytes())];
+            assert!(*slot == u8::MAX, "two names share a slot; change the factor in `slot`");
+            *slot = index as u8;
+            index += 1;
+        }
+        indexes
+    };
+    Some(usize::from(INDEXES[slot(name)]))
+        .filter(|&it| NAMES.get(it).is_some_and(|own| is(name, own)))
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Body {
     Length(usize),
@@ -69,9 +90,8 @@ pub(super) struct Head<'a> {
 pub(super) fn is(text: &[u8], word: &str) -> bool {
     #[inline(never)]
     fn folds_to(text: &[u8], word: &[u8]) -> bool {
-        text.iter()
-            .zip(word)
-            .all(|(own, letter)| own == letter || own.to_ascii_lowercase() == *letter)
+        text == word
+            || text.iter().zip(word).all(|(own, letter)| own.to_ascii_lowercase() == *letter)
     }
     text.len() == word.len() && folds_to(text, word.as_bytes())
 }
@@ -120,7 +140,7 @@ impl<'a> Head<'a> {
         let mut any_accept = false;
         for &httparse::Header { name, value } in &*request.headers {
             let bytes = name.as_bytes();
-            if let Some(index) = NAMES.iter().position(|known| is(bytes, known)) {
+            if let Some(index) = find_name(bytes) {
                 if head.values[index].replace(value).is_some() {
                     let code =
                         if NAMES[index].starts_with("mcp") { code::HEADER_MISMATCH } else { 400 };

@@ -5,7 +5,10 @@ use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::VisitMut;
-use syn::{Data, DeriveInput, Error, Fields, Lifetime, Result, Token, Type, Variant, parse_quote};
+use syn::{
+    Data, DeriveInput, Error, Fields, Ident, Lifetime, Result, Token, Type, TypePath, Variant,
+    parse_quote,
+};
 
 use crate::field::{self, Field, Options, quoted};
 
@@ -30,6 +33,11 @@ pub fn expand(item: TokenStream) -> Result<TokenStream> {
         Data::Union(_) => return Err(Error::new_spanned(&input.ident, "a union has no schema")),
     };
     let name = &input.ident;
+    if let Some(member) = members.iter().find(|ty| contains(ty, name)) {
+        let hint = "a schema cannot contain itself; refer to the others by id, \
+                    or use `mcplet::json::JsonBuf`";
+        return Err(Error::new_spanned(member, hint));
+    }
     let mut generics = input.generics.clone();
     generics.type_params_mut().for_each(|it| it.bounds.push(parse_quote!(::mcplet::Schema)));
     let (parameters, arguments, bounds) = generics.split_for_impl();
@@ -62,6 +70,20 @@ pub fn expand(item: TokenStream) -> Result<TokenStream> {
             }
         }
     })
+}
+
+/// Whether a member's type holds the type `name` that it is a member of.
+fn contains(ty: &Type, name: &Ident) -> bool {
+    struct Search<'a>(&'a Ident, bool);
+    impl VisitMut for Search<'_> {
+        fn visit_type_path_mut(&mut self, ty: &mut TypePath) {
+            self.1 |= ty.path.is_ident(self.0) || ty.path.is_ident("Self");
+            syn::visit_mut::visit_type_path_mut(self, ty);
+        }
+    }
+    let mut search = Search(name, false);
+    search.visit_type_mut(&mut ty.clone());
+    search.1
 }
 
 fn schema_items(shape: &TokenStream, write: &TokenStream) -> TokenStream {

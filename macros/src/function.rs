@@ -98,6 +98,11 @@ pub fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStrea
     let owned = options.as_ref().is_ok_and(|options| options.task.is_some());
     let parameters: Vec<_> =
         function.sig.inputs.iter_mut().map(|it| Parameter::take(it, owned)).collect();
+    // An `impl` block cannot hold the type, and the errors about that would hide the hint.
+    if let (Some(_), Some(Err(error))) = (function.sig.receiver(), parameters.first()) {
+        let error = error.to_compile_error();
+        return quote!(#function #error);
+    }
     // The body need not use what a question uses.
     for (input, parameter) in function.sig.inputs.iter_mut().zip(&parameters) {
         if let (FnArg::Typed(input), Ok(parameter)) = (input, parameter)
@@ -211,11 +216,15 @@ fn future(
     let signature = &function.sig;
     let (name, arguments) = (&signature.ident, parameters.iter().map(|it| &it.ident));
     let wait = signature.asyncness.map(|_| quote!(.await));
-    let span = signature.output.span();
+    let span = match &signature.output {
+        ReturnType::Type(_, ty) => ty.span(),
+        ReturnType::Default => name.span(),
+    };
     let result = format_ident!("{}Result", kind.name(), span = span);
     // A parameter may have the function's name, so the function is named before they are bound.
     let callee = private("function");
-    let body = quote_spanned!(span=> ::mcplet::#result::into_reply(#callee(#(#arguments),*) #wait, &#call));
+    let called = Ident::new("function", callee.span().located_at(span));
+    let body = quote_spanned!(span=> ::mcplet::#result::into_reply(#called(#(#arguments),*) #wait, &#call));
 
     let asks = questions.is_some();
     let Some(Task { required, ask_inside }) = options.task else {

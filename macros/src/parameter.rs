@@ -88,6 +88,10 @@ impl Parameter {
         } else {
             let text = text_kind(&ty);
             let decoded = match text {
+                Text::No if matches!(bare(&ty), Type::Reference(it) if matches!(*it.elem, Type::Slice(_))) =>
+                {
+                    return Err(Error::new_spanned(ty, "take a list as `Vec<T>`"));
+                }
                 Text::No if matches!(bare(&ty), Type::Reference(_)) => {
                     let hint =
                         "an argument is `&str` or an owned type; mark application state `#[state]`";

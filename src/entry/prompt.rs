@@ -81,7 +81,7 @@ impl Message {
 /// or a `Result` of one of these.
 #[diagnostic::on_unimplemented(
     message = "a prompt cannot return `{Self}`",
-    note = "return `String`, `&str`, `Message`, `Vec<Message>`, or a `Result` of one"
+    note = "return `String`, `&str`, `Message`, `Vec<Message>`, or a `Result` of one whose error has `Display`"
 )]
 pub trait PromptResult {
     #[doc(hidden)]

@@ -77,7 +77,7 @@ fn describe(resource: &Entry, out: &mut Writer) {
 /// `Result` of one of these. `None` means that there is no such resource.
 #[diagnostic::on_unimplemented(
     message = "a resource cannot return `{Self}`",
-    note = "return `String`, `&str`, `Vec<u8>`, `&[u8]`, `Contents`, `Vec<Contents>`, or an `Option` or `Result` of one",
+    note = "return `String`, `&str`, `Vec<u8>`, `&[u8]`, `Contents`, `Vec<Contents>`, or an `Option` or `Result` of one whose error has `Display`",
     note = "for JSON, return `Contents::json(&value)`"
 )]
 pub trait ResourceResult {

@@ -20,7 +20,8 @@ use crate::{Error, Result};
 /// | `Result<T, E>` | `T`, or the error's text with `isError` |
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
-    note = "return text, a struct with `#[derive(mcplet::Schema)]`, `Content`, `Output`, `()`, or a `Result` of one"
+    note = "return text, a struct with `#[derive(mcplet::Schema)]`, `Content`, `Output`, `()`, or a `Result` of one",
+    note = "a type of your own needs that derive inside a `Result`, `Vec` or `Option` too, and an error needs `Display`"
 )]
 pub trait ToolResult {
     #[doc(hidden)]

@@ -1,8 +1,9 @@
 //! Mistakes in a declaration must fail the build, with a message that points at them.
 //!
 //! Each case in `mistakes.txt` opens with `==` and a pattern for the first error, which must show
-//! the line marked `// here`. rustc is run directly on the library that this test was built with,
-//! since cargo would build every dependency again.
+//! the line marked `// here`. After ` … ` may come a pattern for a note below that line. rustc is
+//! run directly on the library that this test was built with, since cargo would build every
+//! dependency again.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -66,7 +67,8 @@ fn each_mistake_fails_the_build_where_it_was_made() {
     for case in include_str!("mistakes.txt").split("== ").skip(1) {
         let (words, source) = case.split_once('\n').unwrap();
         let error = first_error(source).unwrap_or_else(|| "no error".into());
-        if !fits(&json!(error), &json!(format!("error*{}*// here*", words.trim()))) {
+        let (words, note) = words.split_once(" … ").unwrap_or((words, ""));
+        if !fits(&json!(error), &json!(format!("error*{}*// here*{note}*", words.trim()))) {
             wrong += &format!("== {case}{error}\n");
         }
     }

@@ -14,6 +14,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Anything that implements `Display` converts into it, so `?` works on any error and
 /// `Err("no such note".into())` on text. A tool's error reaches the model as a result with
 /// `isError`; a prompt's or a resource's is a protocol error.
+///
+/// For that reason it cannot implement `Display` itself. Print it with `{error:?}`, or take its
+/// [`message`](Error::message). `?` turns it into a `Box<dyn std::error::Error>`.
 pub struct Error(pub(crate) Box<Cause>);
 
 pub(crate) enum Cause {
@@ -78,7 +81,6 @@ impl Error {
     }
 }
 
-// This is why `Error` cannot implement `Display` itself.
 impl<E: fmt::Display> From<E> for Error {
     fn from(error: E) -> Error {
         Error::displaying(&error)
@@ -88,6 +90,20 @@ impl<E: fmt::Display> From<E> for Error {
 impl From<Fault> for Error {
     fn from(fault: Fault) -> Error {
         Error::new(Cause::Protocol(fault))
+    }
+}
+
+impl From<Error> for Box<dyn std::error::Error + Send + Sync> {
+    #[inline]
+    fn from(error: Error) -> Self {
+        error.message().into()
+    }
+}
+
+impl From<Error> for Box<dyn std::error::Error> {
+    #[inline]
+    fn from(error: Error) -> Self {
+        error.message().into()
     }
 }
 

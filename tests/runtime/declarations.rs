@@ -136,3 +136,13 @@ fn a_value_is_saved_as_text_and_read_back() {
     assert_eq!(flaw("[{}]"), "`[0].file` is missing; it takes a string");
     assert_eq!(flaw("[] []"), mcplet::json::Json::parse("[] []").unwrap_err().to_string());
 }
+
+#[test]
+fn an_error_keeps_its_words_in_a_box_and_in_print() {
+    let error = || mcplet::Error::not_found("no \"such\" note");
+    let plain: Box<dyn std::error::Error> = error().into();
+    let shared: Box<dyn std::error::Error + Send + Sync> = error().into();
+    for words in [plain.to_string(), shared.to_string(), format!("{:?}", error())] {
+        assert_eq!(words, "no \"such\" note");
+    }
+}

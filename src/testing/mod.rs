@@ -138,6 +138,29 @@ impl Client {
         self.request("resources/read", &params)
     }
 
+    /// Subscribes to a resource in the way of its revision. Updates come as
+    /// [`notifications`](Client::notifications).
+    ///
+    /// # Panics
+    ///
+    /// If the server does not agree to it.
+    #[track_caller]
+    pub fn subscribe(&mut self, uri: &str) {
+        let uri = Writer::new().string(uri).to_text();
+        let (response, agreed);
+        if self.revision.stateless {
+            let filter = format!(r#"{{"notifications":{{"resourceSubscriptions":[{uri}]}}}}"#);
+            response = self.request("subscriptions/listen", &filter);
+            let path = ["params", "notifications", "resourceSubscriptions"];
+            let uris = path.into_iter().try_fold(response.json(), Json::get);
+            agreed = uris.is_some_and(|uris| uris.items().next().is_some());
+        } else {
+            response = self.request("resources/subscribe", &format!(r#"{{"uri":{uri}}}"#));
+            agreed = !response.is_error();
+        }
+        assert!(agreed, "{uri} needs a resource and `Server::resource_updates`; got {response}");
+    }
+
     #[track_caller]
     fn request_named(&mut self, method: &str, name: &str, arguments: &str) -> Response {
         let mut params = Writer::new();

@@ -184,3 +184,26 @@ fn a_listener_that_never_reads_takes_no_more_memory_and_holds_up_nobody() {
     });
     assert!(after <= before + 512, "grew from {before} to {after} KiB");
 }
+
+#[resource("notes://today")]
+fn today() -> &'static str {
+    "rain"
+}
+
+#[test]
+fn the_test_client_subscribes_in_either_era_and_panics_if_it_cannot() {
+    static FIXED: Server = Server::new("fixed", "1").resources(&[today::RESOURCE]);
+    static LIVE: Server = Server::new("live", "1").resources(&[today::RESOURCE]).resource_updates();
+    for revision in [MODERN, LEGACY] {
+        let mut client = Client::new(&LIVE).revision(revision);
+        client.subscribe("notes://today");
+        LIVE.resource_updated("notes://today");
+        check(
+            &client.notifications().iter().map(parse).collect(),
+            json!([{"method": "notifications/resources/updated", "params": {"uri": "notes://today"}}]),
+        );
+        let refused = || Client::new(&FIXED).revision(revision).subscribe("notes://today");
+        let panic = std::panic::catch_unwind(refused).unwrap_err();
+        assert!(panic.downcast_ref::<String>().unwrap().contains("resource_updates"));
+    }
+}

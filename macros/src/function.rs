@@ -222,9 +222,9 @@ fn future(
     };
     let result = format_ident!("{}Result", kind.name(), span = span);
     // A parameter may have the function's name, so the function is named before they are bound.
-    let callee = private("function");
-    let called = Ident::new("function", callee.span().located_at(span));
-    let body = quote_spanned!(span=> ::mcplet::#result::into_reply(#called(#(#arguments),*) #wait, &#call));
+    // With a private span, an error about the result would point at the attribute.
+    let callee = Ident::new("mcplet_function", span);
+    let body = quote_spanned!(span=> ::mcplet::#result::into_reply(#callee(#(#arguments),*) #wait, &#call));
 
     let asks = questions.is_some();
     let Some(Task { required, ask_inside }) = options.task else {

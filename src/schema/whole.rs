@@ -20,7 +20,7 @@ pub const fn whole<T: Whole>(value: T) -> T {
     value
 }
 
-/// Room for any [`Whole`], filled from the end.
+/// Room for any `Whole`, filled from the end.
 pub struct Digits {
     bytes: [u8; 20],
     start: u8,

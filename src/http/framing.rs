@@ -27,6 +27,8 @@ pub(super) struct Framing {
     pub output: Writer,
     /// The request whose head has been admitted and whose body is still coming.
     waiting: Option<Box<Waiting>>,
+    /// The rest of the response that `output` begins, and what to do after it.
+    rest: Option<Box<(Writer, Next)>>,
 }
 
 struct Waiting {
@@ -60,14 +62,27 @@ pub(super) enum Need {
 impl Framing {
     pub fn new(endpoint: &'static Endpoint, origin: Origin) -> Framing {
         let (input, output) = (Buffer::new(), Writer::new());
-        Framing { endpoint, origin, input, served: 0, requests: 0, output, waiting: None }
+        Framing {
+            endpoint,
+            origin,
+            input,
+            served: 0,
+            requests: 0,
+            output,
+            waiting: None,
+            rest: None,
+        }
     }
 
     /// Serves the requests in `input`, as far as they go.
     pub fn advance(&mut self) -> Next {
+        if let Some((rest, next)) = self.rest.take().map(|rest| *rest) {
+            self.output = rest;
+            return next;
+        }
         let next = loop {
             match self.serve_one() {
-                Ok(Next::Continue) if self.output.bytes.len() < BATCH => {}
+                Ok(Next::Continue) if self.output.bytes.len() < BATCH && self.rest.is_none() => {}
                 Ok(next) => break next,
                 Err(fault) => break self.abort(&fault),
             }
@@ -175,10 +190,15 @@ impl Framing {
         };
         self.requests += 1;
         self.served += arrived.map_or(rest.len(), |body| head.length + body.len());
-        Ok(match exchange {
-            Some(exchange) => Next::Drive(exchange, Box::new(form)),
+        let next = match exchange {
+            Some(exchange) => return Ok(Next::Drive(exchange, Box::new(form))),
             None if form.keep_alive => Next::Continue,
             None => Next::Close { unread: arrived.is_none() || self.served < self.input.len() },
-        })
+        };
+        if form.rest.bytes.is_empty() {
+            return Ok(next);
+        }
+        self.rest = Some(Box::new((form.rest, next)));
+        Ok(Next::Continue)
     }
 }

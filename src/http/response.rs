@@ -19,6 +19,8 @@ pub(super) struct Form {
     pub cors: Option<&'static str>,
     /// Further header lines, each with its CRLF.
     pub headers: String,
+    /// The end of a JSON body that is long enough to be sent from where it lies.
+    pub rest: Writer,
 }
 
 impl Form {
@@ -32,6 +34,7 @@ impl Form {
         streams: Streams::Refused,
         cors: None,
         headers: String::new(),
+        rest: Writer::new(),
     };
 
     #[inline]
@@ -83,7 +86,8 @@ impl Form {
     pub fn json(&self, Status(status): Status, body: &[u8], out: &mut Writer) {
         out.bytes.reserve(body.len() + 512);
         self.start(status, out);
-        out.raw("content-type: application/json\r\ncontent-length: ").digits(body.len() as u64);
+        out.raw("content-type: application/json\r\ncontent-length: ")
+            .digits((body.len() + self.rest.bytes.len()) as u64);
         out.bytes.append_part(*b"\r\n\r\n", 4);
         if !self.is_head {
             out.bytes.append(body);

@@ -132,7 +132,8 @@ impl Endpoint {
         };
         let session = head.get(Name::Session).map_or("", |id| str::from_utf8(id).unwrap_or("?"));
         let (streams, http) = (head.streams, Some(&head.mcp));
-        let mut peer = Peer { principal, session, streams, http, ..Peer::default() };
+        let rest = head.takes_json.then(Writer::new);
+        let mut peer = Peer { principal, session, streams, http, rest, ..Peer::default() };
         if head.method != "POST" {
             return self.serve_session(head.method, &peer, form, out).unwrap_or_else(|fault| {
                 form.refuse(&fault, out);
@@ -149,6 +150,7 @@ impl Endpoint {
                 } else if let (Some(verifier), [_, ..]) = (&self.verifier, peer.needed_scopes) {
                     form.headers = challenge(&**verifier, "insufficient_scope", peer.needed_scopes);
                 }
+                form.rest = peer.rest.unwrap_or_default();
                 form.reply(status, reply.as_bytes(), out);
             }
         }

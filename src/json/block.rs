@@ -14,7 +14,7 @@ impl Block {
     #[inline(always)]
     pub fn at(bytes: &[u8], at: usize) -> Block {
         match bytes.get(at..).and_then(<[u8]>::first_chunk) {
-            Some(whole) => Block(u8x16::new(*whole)),
+            Some(whole) => Block(u8x16::from(*whole)),
             None => tail(bytes, at),
         }
     }
@@ -56,7 +56,7 @@ fn tail(bytes: &[u8], at: usize) -> Block {
         Some(last) if !rest.is_empty() => u128::from_le_bytes(*last) >> (8 * (WIDTH - rest.len())),
         _ => rest.iter().rev().fold(0, |block, &byte| block << 8 | u128::from(byte)),
     };
-    Block(wide::bytemuck::cast(wide::u64x2::new([
+    Block(wide::bytemuck::cast(wide::u64x2::from([
         (block as u64).to_le(),
         ((block >> 64) as u64).to_le(),
     ])))
@@ -78,7 +78,7 @@ pub(super) fn marks_to_read(bytes: &[u8], at: usize) -> u64 {
 
 /// The index of the first line feed.
 pub(crate) fn find_newline(bytes: &[u8]) -> Option<usize> {
-    let feeds = |block: &[u8; WIDTH]| Block(u8x16::new(*block)).equal(b'\n');
+    let feeds = |block: &[u8; WIDTH]| Block(u8x16::from(*block)).equal(b'\n');
     let mut at = 0;
     for [a, b, c, d] in bytes.as_chunks::<WIDTH>().0.as_chunks::<4>().0 {
         if (feeds(a) | feeds(b) | feeds(c) | feeds(d)).to_bitmask() != 0 {

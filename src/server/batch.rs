@@ -36,8 +36,8 @@ impl Runtime {
             }
             _ => {}
         }
-        // Half a batch cannot be offered again.
-        peer.patient = false;
+        // Half a batch cannot be offered again, and its replies are gathered in one place.
+        (peer.patient, peer.rest) = (false, None);
         let (mut replies, mut running) = (Writer::new(), Vec::new());
         for message in messages.items() {
             let bytes = message.raw().as_bytes();

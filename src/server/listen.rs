@@ -86,7 +86,7 @@ impl Exchange for Listen {
         };
         let mut reply = Reply::default();
         write_subscription_id(own_id, reply.meta.insert(Box::default()));
-        self.runtime.envelope(call.0.terms.revision, None).write(id, &reply, out);
+        self.runtime.envelope(call.0.terms.revision, None).write(id, &mut reply, out, None);
         Poll::Ready(Step::Reply(Status::OK))
     }
 }

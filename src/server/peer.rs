@@ -15,6 +15,8 @@ pub(crate) struct Peer<'a> {
     pub patient: bool,
     #[cfg(feature = "http")]
     pub http: Option<&'a super::Headers<'a>>,
+    /// If present, the end of a long reply may be left here instead of being copied.
+    pub rest: Option<Writer>,
     /// Set by `initialize`: the session that later messages belong to.
     pub opened: Option<String>,
     /// Set with a 403: the scopes that the call needs.

@@ -9,6 +9,9 @@ use crate::json::{Json, Writer};
 use crate::revision::Revision;
 use crate::rpc::{Fault, code};
 
+/// Past this, copying a result costs more than sending the reply in two pieces.
+const LONG_RESULT: usize = 64 << 10;
+
 impl Status {
     /// The handshake revisions report what is wrong with a readable request in the body alone.
     pub(crate) fn of(fault: &Fault, stateless: bool) -> Status {
@@ -75,11 +78,28 @@ impl Envelope<'_> {
         out.raw(if self.revision.stateless || meta.is_some() { "}}}" } else { "}}" });
     }
 
+    /// With `rest`, a long result is not copied: `out` gets the start of the reply, and `rest` the
+    /// result's own buffer with the end of the reply added.
     #[inline]
-    pub fn write(&self, id: Option<Json<'_>>, reply: &Reply, out: &mut Writer) {
+    pub fn write(
+        &self,
+        id: Option<Json<'_>>,
+        reply: &mut Reply,
+        out: &mut Writer,
+        rest: Option<&mut Writer>,
+    ) {
         Envelope::open(id, out);
-        out.bytes.reserve(reply.members.bytes.len() + 256);
-        self.close(reply.kind, reply.meta.as_deref(), out.append(&reply.members));
+        let out = match rest {
+            Some(rest) if reply.members.bytes.len() > LONG_RESULT => {
+                std::mem::swap(rest, &mut reply.members);
+                rest
+            }
+            _ => {
+                out.bytes.reserve(reply.members.bytes.len() + 256);
+                out.append(&reply.members)
+            }
+        };
+        self.close(reply.kind, reply.meta.as_deref(), out);
     }
 }
 

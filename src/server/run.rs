@@ -187,7 +187,7 @@ impl Request<'_, '_> {
         {
             if call.0.mailbox.is_unused() {
                 SPARE_JOBS.with(|jobs| jobs[spare].set(Some(job)));
-                let status = runtime.finish(&call, ending, ended, out);
+                let status = runtime.finish(&call, ending, ended, out, self.peer.rest.as_mut());
                 call.recycle();
                 return Ok(Handled::Replied(status));
             }
@@ -265,9 +265,10 @@ impl Runtime {
         ending: Ending,
         outcome: Result<Reply>,
         out: &mut Writer,
+        rest: Option<&mut Writer>,
     ) -> Status {
         let (id, revision) = (call.message().id(), call.0.terms.revision);
-        let settled = outcome.or_else(|error| settle(call, ending.list, error));
+        let mut settled = outcome.or_else(|error| settle(call, ending.list, error));
         if let Some(arrived) = ending.arrived {
             log::write(
                 call.message(),
@@ -276,8 +277,8 @@ impl Runtime {
                 arrived,
             );
         }
-        match &settled {
-            Ok(reply) => self.envelope(revision, ending.cache).write(id, reply, out),
+        match &mut settled {
+            Ok(reply) => self.envelope(revision, ending.cache).write(id, reply, out, rest),
             Err(fault) => fault.write(id, out),
         }
         settled.map_or_else(|fault| Status::of(&fault, revision.stateless), |_| Status::OK)
@@ -309,7 +310,7 @@ impl Exchange for Running {
             return Poll::Ready(Step::End);
         }
         let Some(outcome) = self.outcome.take() else { return Poll::Pending };
-        let status = self.runtime.finish(call, self.ending, outcome, out);
+        let status = self.runtime.finish(call, self.ending, outcome, out, None);
         self.ending.arrived = None;
         Poll::Ready(Step::Reply(status))
     }

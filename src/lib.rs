@@ -41,7 +41,7 @@ pub use http::Verifier;
 pub use http::fuzzing;
 pub use limits::Limit;
 pub use mcplet_macros::{Schema, prompt, resource, tool};
-pub use schema::{FromJson, Schema};
+pub use schema::{Encoded, FromJson, Schema};
 pub use server::Server;
 /// The async runtime, for timers, sockets and processes in an `async fn`.
 #[doc(no_inline)]
@@ -79,6 +79,11 @@ fn join(parts: &[&str]) -> String {
 /// Writes a line to stderr in one piece. Unlike `eprintln!`, it survives a closed stderr.
 fn report(parts: &[&str]) {
     let _ = std::io::stderr().write_all(join(&[&join(parts), "\n"]).as_bytes());
+}
+
+/// Starts a thread that nobody waits for. The box keeps this to one copy of the library's code.
+fn spawn_thread(job: Box<dyn FnOnce() + Send>) -> std::io::Result<()> {
+    std::thread::Builder::new().spawn(job).map(drop)
 }
 
 /// Unguessable bytes.

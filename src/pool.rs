@@ -1,13 +1,13 @@
 //! Threads that poll futures, started when there is work and ended when there is none.
 
 use std::collections::VecDeque;
+use std::mem;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{mem, thread};
 
 use async_task::{Runnable, Task};
 
-use crate::lock;
+use crate::{lock, spawn_thread};
 
 const IDLE: Duration = Duration::from_secs(10);
 
@@ -57,7 +57,7 @@ impl Pool {
             drop(state);
             self.work.notify_one();
         } else if state.threads < self.most {
-            if thread::Builder::new().spawn(|| self.serve()).is_ok() {
+            if spawn_thread(Box::new(|| self.serve())).is_ok() {
                 state.threads += 1;
                 state.waking = true;
             } else if state.threads == 0 {

@@ -52,6 +52,20 @@ pub fn expand(item: TokenStream) -> Result<TokenStream> {
     let check = generics.params.is_empty().then(|| {
         quote_spanned!(name.span()=> const _: &::mcplet::__private::Shape = <#name as ::mcplet::Schema>::SHAPE;)
     });
+    // With a lifetime it can never be read, and bounds on `&'a str` and `&'static str` would clash.
+    let from_json = generics.lifetimes().next().is_none().then(|| {
+        quote! {
+            #[automatically_derived]
+            #[allow(non_snake_case)]
+            impl #parameters ::mcplet::FromJson for #name #arguments #readable {
+                fn read(
+                    reader: &mut ::mcplet::json::Reader<'_>,
+                ) -> ::core::result::Result<Self, ::mcplet::__private::decode::Mismatch> {
+                    #read
+                }
+            }
+        }
+    });
     Ok(quote! {
         #check
 
@@ -60,15 +74,7 @@ pub fn expand(item: TokenStream) -> Result<TokenStream> {
             #schema
         }
 
-        #[automatically_derived]
-        #[allow(non_snake_case)]
-        impl #parameters ::mcplet::FromJson for #name #arguments #readable {
-            fn read(
-                reader: &mut ::mcplet::json::Reader<'_>,
-            ) -> ::core::result::Result<Self, ::mcplet::__private::decode::Mismatch> {
-                #read
-            }
-        }
+        #from_json
     })
 }
 
@@ -116,9 +122,7 @@ fn object(members: &Fields) -> Result<Parts> {
     let keys = fields.iter().map(|field| quoted(&field.options.name) + ":");
     let write = quote! {
         out.open_object();
-        #(if !::mcplet::Schema::is_absent(&self.#idents) {
-            ::mcplet::Schema::write(&self.#idents, out.quoted_key(#keys));
-        })*
+        #(::mcplet::Schema::write_member(&self.#idents, #keys, out);)*
         out.close_object();
     };
     let own_fields = quote!(<Self as ::mcplet::Schema>::SHAPE.fields());

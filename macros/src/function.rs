@@ -166,14 +166,14 @@ fn entry(
     let fields: Vec<&Field> = parameters.iter().filter_map(Parameter::field).collect();
     let constants = field::constants(&fields)?;
     let (call, entry, spare) = (private("call"), private("entry"), private("spare"));
-    let (future, asks) = future(kind, options, function, parameters, &fields)?;
+    let (job, asks) = job(kind, options, function, parameters, &fields)?;
 
     let span = signature.ident.span();
     let own_name = signature.ident.unraw().to_string();
     let name = options.name.clone().unwrap_or_else(|| quote!(#own_name));
     let name_span = options.name.as_ref().map_or(span, Spanned::span);
     let ty = format_ident!("{}", kind.name(), span = name_span);
-    let start = quote!(|#entry, #call, #spare| ::mcplet::__private::Job::new(#spare, #future));
+    let start = quote!(|#entry, #call, #spare| ::mcplet::__private::Job::#job);
     let mut value = quote_spanned!(name_span=> ::mcplet::#ty::declare(#name, #start));
     value.extend(match &options.uri {
         Some(uri) => quote_spanned!(uri.span()=> .at(#uri, MCPLET_INPUTS)),
@@ -194,15 +194,15 @@ fn entry(
     }))
 }
 
-/// The future of one call, and whether it asks questions.
-fn future(
+/// The constructor of one call's `Job`, and whether it asks questions.
+fn job(
     kind: Kind,
     options: &Options,
     function: &ItemFn,
     parameters: &[Parameter],
     fields: &[&Field],
 ) -> Result<(TokenStream, bool)> {
-    let (call, entry) = (private("call"), private("entry"));
+    let (call, entry, spare) = (private("call"), private("entry"), private("spare"));
     let (slots, fill) =
         field::decoding(fields, &quote!(&mut #call.argument_reader()), &quote!(MCPLET_FIELDS));
     // With a schema of its own and no arguments declared, the body reads whatever came.
@@ -228,10 +228,11 @@ fn future(
 
     let asks = questions.is_some();
     let Some(Task { required, ask_inside }) = options.task else {
-        return Ok((
-            quote!(async move { let #callee = #name; #decode #owned #borrowed #questions #body }),
-            asks,
-        ));
+        let steps = quote!({ let #callee = #name; #decode #owned #borrowed #questions #body });
+        return Ok(match asks || wait.is_some() {
+            true => (quote!(new(#spare, async move #steps)), asks),
+            false => (quote!(plain(#spare, #call, |#call| #steps)), asks),
+        });
     };
     let (before, inside) = match questions {
         Some(questions) if !ask_inside => (quote!(#borrowed #questions), quote!()),
@@ -247,7 +248,7 @@ fn future(
         let body = ::mcplet::__private::Job::new(::core::option::Option::None, async move { #borrowed #inside #body });
         #task.run(#entry, #handle, body).await
     });
-    Ok((future, asks))
+    Ok((quote!(new(#spare, #future)), asks))
 }
 
 /// Replays the pre-steps until nothing is left to ask. They all run before any `?`, so that their

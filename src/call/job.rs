@@ -9,7 +9,7 @@ use async_task::FallibleTask;
 
 use crate::json::Writer;
 use crate::pool::Pool;
-use crate::{Error, Result};
+use crate::{Call, Error, Result};
 
 /// The members of a result, before a revision's envelope goes around them.
 #[derive(Default)]
@@ -62,6 +62,11 @@ impl Job {
             slot.set(Some(future));
         }
         job
+    }
+
+    /// The job of a function that never waits. All of those share this one type of future.
+    pub fn plain(spare: Option<Job>, call: Call, run: fn(&Call) -> Result<Reply>) -> Job {
+        Job::new(spare, async move { run(&call) })
     }
 }
 

@@ -37,6 +37,14 @@ impl Setup {
         self
     }
 
+    /// Takes every value of a long option, such as `--allow`, that may repeat.
+    pub fn values(&mut self, option: &'static str) -> Result<Vec<String>> {
+        if !option.starts_with("--") {
+            return Err(Error::of(&[option, " is not a long option"]));
+        }
+        values(&mut self.args, option)
+    }
+
     /// Checks the bearer token of every HTTP request with `verifier`.
     #[cfg(feature = "http")]
     pub fn verifier(&mut self, verifier: impl crate::Verifier) -> &mut Setup {
@@ -111,9 +119,7 @@ impl Server {
         help: &str,
         own_setup: impl FnOnce(&mut Setup) -> Result<()>,
     ) -> Result<(), Stop> {
-        let wants_help = flag(&mut setup.args, "--help");
-        if wants_help || flag(&mut setup.args, "--version") {
-            help::print(self, wants_help.then_some(help));
+        if self.prints_help(&mut setup.args, help) {
             return Ok(());
         }
         read_settings(&mut setup.args, setup.settings)?;
@@ -129,6 +135,16 @@ impl Server {
         let (input, output) = sys::take_standard_streams().map_err(failed)?;
         finish(setup)?;
         stdio::serve(Runtime::start(self, setup.settings)?, input, output).map_err(failed)
+    }
+
+    /// Answers `--help` or `--version`, if either was given.
+    fn prints_help(&'static self, args: &mut Arguments, help: &str) -> bool {
+        let wants_help = flag(args, "--help");
+        let asked = wants_help || flag(args, "--version");
+        if asked {
+            help::print(self, wants_help.then_some(help));
+        }
+        asked
     }
 }
 

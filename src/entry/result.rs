@@ -47,18 +47,13 @@ const fn is_object<T: Schema>() -> bool {
     !T::OPTIONAL && matches!(T::SHAPE, Shape::Object(_) | Shape::Map(_))
 }
 
-fn write_object<T: Schema>(value: &T) -> Writer {
-    let mut out = Writer::new();
+fn write_object<T: Schema>(value: &T, out: &mut Writer) {
     if const { is_object::<T>() } {
-        value.write(&mut out);
+        value.write(out);
     } else {
-        out.open_object();
-        if !value.is_absent() {
-            value.write(out.key("result"));
-        }
+        value.write_member(r#""result":"#, out.open_object());
         out.close_object();
     }
-    out
 }
 
 const OPEN_TEXT: &str = r#""content":[{"type":"text","text":"#;
@@ -73,7 +68,7 @@ impl<T: Schema> ToolResult for T {
     #[inline]
     fn into_reply(self, _: &Call) -> Result<Reply> {
         if const { !is_text::<T>() } {
-            return structured_reply(&write_object(&self));
+            return structured_reply(&|out| write_object(&self, out));
         }
         let mut reply = Reply::default();
         self.write(reply.members.raw(OPEN_TEXT));
@@ -82,10 +77,12 @@ impl<T: Schema> ToolResult for T {
     }
 }
 
-fn structured_reply(object: &Writer) -> Result<Reply> {
+fn structured_reply(write: &dyn Fn(&mut Writer)) -> Result<Reply> {
+    let mut object = Writer::new();
+    write(&mut object);
     let mut reply = Reply::default();
     reply.members.raw(OPEN_TEXT).quote(object.as_bytes()).raw("}]");
-    add_structured(object, reply)
+    add_structured(&object, reply)
 }
 
 fn add_structured(object: &Writer, mut reply: Reply) -> Result<Reply> {
@@ -146,7 +143,9 @@ impl Output {
 
     /// A result of `structuredContent` and its text copy.
     pub fn structured(value: &impl Schema) -> Output {
-        Output::of_object(write_object(value))
+        let mut object = Writer::new();
+        write_object(value, &mut object);
+        Output::of_object(object)
     }
 
     /// Like [`structured`](Output::structured), for a type with nanoserde's `SerJson`. What that

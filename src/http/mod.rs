@@ -193,7 +193,7 @@ pub(crate) fn serve(
 
     let work = move |task| block_on(endpoint.executor.run(task));
     for _ in 1..threads {
-        std::thread::Builder::new().spawn(move || work(endpoint.spawn(Box::pin(pending()))))?;
+        crate::spawn_thread(Box::new(move || work(endpoint.spawn(Box::pin(pending())))))?;
     }
     let _trimmer = endpoint.spawn(Box::pin(async {
         loop {

@@ -5,12 +5,14 @@
 
 pub mod decode;
 mod describe;
+mod encoded;
 pub mod lint;
 mod shape;
 mod types;
 mod whole;
 
 pub(crate) use describe::Purpose;
+pub use encoded::Encoded;
 pub use shape::{Choice, Field, Options, Shape};
 pub use whole::{Digits, whole};
 
@@ -49,6 +51,14 @@ pub trait Schema {
     #[doc(hidden)]
     fn is_absent(&self) -> bool {
         false
+    }
+
+    /// Writes the value, unless it is absent, under a key that has its quotes and colon.
+    #[doc(hidden)]
+    fn write_member(&self, key: &'static str, out: &mut Writer) {
+        if !self.is_absent() {
+            self.write(out.quoted_key(key));
+        }
     }
 
     /// What `min` and `max` bound: a number's value, or a string's or list's length.

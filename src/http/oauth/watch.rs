@@ -41,7 +41,7 @@ pub(super) fn start(path: String) -> Result<Arc<Mutex<Trust>>> {
     }
     let trust = Arc::new(Mutex::new(Trust::new(keys)));
     let shared = Arc::downgrade(&trust);
-    thread::Builder::new().spawn(move || {
+    crate::spawn_thread(Box::new(move || {
         loop {
             thread::sleep(INTERVAL);
             let (Some(trust), contents) = (shared.upgrade(), read(&path)) else { return };
@@ -58,6 +58,6 @@ pub(super) fn start(path: String) -> Result<Arc<Mutex<Trust>>> {
             }
             last = contents;
         }
-    })?;
+    }))?;
     Ok(trust)
 }

@@ -7,17 +7,17 @@ use std::io::Write;
 
 /// Records a step of a restart of `service`: `refused`, `started`, `restarted` or `failed`.
 pub fn restart(call: &Call, service: &str, outcome: &str, reason: Option<&str>) {
-    let client = call.client().map(|client| client.name.to_string());
+    let client = call.client();
     let mut line = Writer::default();
     line.open_object();
     for (key, value) in [
         ("audit", Some("restart_service")),
         ("time", Some(&text::utc(host::now()))),
-        ("host", Some(&host::name())),
+        ("host", Some(host::name())),
         ("service", Some(service)),
         ("outcome", Some(outcome)),
         ("caller", call.caller()),
-        ("client", client.as_deref()),
+        ("client", client.as_ref().map(|client| &*client.name)),
         ("reason", reason),
     ] {
         if let Some(value) = value {
@@ -26,5 +26,5 @@ pub fn restart(call: &Call, service: &str, outcome: &str, reason: Option<&str>) 
     }
     line.close_object();
     // A full disk under stderr must not stop the restart that would free it.
-    let _ = std::io::stderr().write_all(&[line.as_bytes(), b"\n"].concat());
+    let _ = std::io::stderr().write_all((line.to_text() + "\n").as_bytes());
 }

@@ -3,7 +3,10 @@
 
 use crate::service::{self, Elevator, Manager, Name};
 use crate::target::Target;
-use crate::{deadline, text};
+use crate::text::{self, Listed, Quoted, add};
+use crate::{deadline, host::files};
+use mcplet::Setup;
+use rustix::fs::{AtFlags, FileType};
 
 pub const HELP: &str =
     "  --allow-restart NAME  let restart_service restart this service; repeatable
@@ -16,69 +19,92 @@ pub const HELP: &str =
 /// The `source` of `read_log` that needs no option.
 pub const KERNEL: &str = "kernel";
 
+#[derive(Default)]
 pub struct Config {
     pub restarts: Vec<String>,
     pub logs: Vec<String>,
     pub targets: Vec<Target>,
     pub elevator: Option<Elevator>,
-    manager: Option<Box<dyn Manager>>,
+    manager: Option<&'static dyn Manager>,
 }
 
-/// Takes every value that was given for an option.
-pub type Values<'a> = dyn FnMut(&'static str) -> Result<Vec<String>, String> + 'a;
+/// Checks one value of an option, and notes it.
+type Take = fn(&mut Config, &str) -> Result<(), String>;
 
 impl Config {
-    pub fn read(values: &mut Values) -> Result<Self, String> {
-        let mut each = |option, check: &mut dyn FnMut(&str) -> Result<(), String>| {
-            let given = values(option)?;
-            for value in &given {
-                check(value).map_err(|why| format!("{option} {}: {why}", text::quoted(value)))?;
+    pub fn read(setup: &mut Setup) -> mcplet::Result<Self> {
+        let mut config = Self::default();
+        if config.take(setup, "--service-manager", false, Self::choose_manager)? == 0 {
+            // A guess that does not work out must not keep the other tools from a sick host.
+            let _ = config.choose_manager(service::detect());
+        }
+        config.take(setup, "--restart-via", false, Self::choose_elevator)?;
+        config.take(setup, "--allow-restart", true, Self::allow_restart)?;
+        config.take(setup, "--allow-log", true, Self::allow_log)?;
+        config.take(setup, "--allow-target", true, Self::allow_target)?;
+        Ok(config)
+    }
+
+    /// Gives the number of values.
+    fn take(
+        &mut self,
+        setup: &mut Setup,
+        option: &'static str,
+        repeats: bool,
+        take: Take,
+    ) -> mcplet::Result<usize> {
+        let given = setup.values(option)?;
+        for (index, value) in given.iter().enumerate() {
+            let taken = match index == 0 || repeats {
+                true => take(self, value),
+                false => Err("this option takes one value only".into()),
+            };
+            if let Err(why) = taken {
+                return Err(format_args!("{option} {}: {why}", Quoted(value)).into());
             }
-            Ok::<_, String>(given)
-        };
-        let once = |given: bool| match given {
-            true => Err("this option takes one value only"),
-            false => Ok(()),
-        };
+        }
+        Ok(given.len())
+    }
 
-        let mut chosen = None;
-        each("--service-manager", &mut |kind| {
-            once(chosen.is_some())?;
-            chosen = Some(service::manager(kind)?);
-            Ok(())
-        })?;
-        // A guess that does not work out must not keep the other tools from a sick host.
-        let manager = chosen.unwrap_or_else(|| service::manager(service::detect()).ok()?);
-        let mut elevator = None;
-        each("--restart-via", &mut |name| {
-            once(elevator.is_some())?;
-            elevator = Some(Elevator::find(name)?);
-            Ok(())
-        })?;
+    fn choose_manager(&mut self, kind: &str) -> Result<(), String> {
+        self.manager = service::manager(kind)?;
+        Ok(())
+    }
 
-        let check_service = |name: &str| {
-            Name::parse(name)?;
-            (manager.as_ref().map(drop)).ok_or_else(no_manager)
-        };
-        let restarts = each("--allow-restart", &mut |name| check_service(name))?;
-        let logs = each("--allow-log", &mut |source| match source {
-            KERNEL => Ok(()),
-            _ if source.contains('/') => check_file(source),
-            _ => check_service(source),
-        })?;
-        let mut targets = Vec::new();
-        each("--allow-target", &mut |target| {
-            Target::parse(target).map(|target| targets.push(target))
-        })?;
-        Ok(Self { restarts, logs, targets, elevator, manager })
+    fn choose_elevator(&mut self, name: &str) -> Result<(), String> {
+        self.elevator = Some(Elevator::find(name)?);
+        Ok(())
+    }
+
+    fn allow_restart(&mut self, name: &str) -> Result<(), String> {
+        add!(self.restarts, "{name}");
+        self.check_service(name)
+    }
+
+    fn allow_log(&mut self, source: &str) -> Result<(), String> {
+        if source == KERNEL {
+            return Ok(());
+        }
+        add!(self.logs, "{source}");
+        if text::mentions(source, "/") { check_file(source) } else { self.check_service(source) }
+    }
+
+    fn allow_target(&mut self, target: &str) -> Result<(), String> {
+        self.targets.push(Target::parse(target)?);
+        Ok(())
+    }
+
+    fn check_service(&self, name: &str) -> Result<(), String> {
+        Name::parse(name)?;
+        self.manager().map(drop)
     }
 
     pub fn manager(&self) -> Result<&dyn Manager, String> {
-        self.manager.as_deref().ok_or_else(no_manager)
+        self.manager.ok_or_else(no_manager)
     }
 
     pub fn manager_kind(&self) -> &'static str {
-        self.manager.as_deref().map_or("none", Manager::kind)
+        self.manager.map_or("none", Manager::kind)
     }
 
     pub fn permit_restart<'a>(&self, name: &'a str) -> Result<Name<'a>, String> {
@@ -96,11 +122,7 @@ fn permit(allowed: &[String], option: &str, wanted: &str) -> Result<(), String> 
     if allowed.iter().any(|name| name == wanted) {
         return Ok(());
     }
-    let wanted = text::clipped(text::printable(wanted), 200);
-    let now = match allowed {
-        [] => "none".into(),
-        _ => allowed.join(", "),
-    };
+    let (wanted, now) = (text::excerpt(wanted, 200), Listed(allowed));
     Err(format!(
         "{wanted} is not allowed; to allow it, start mcplet-ops with {option} {wanted} (given now: {now})"
     ))
@@ -113,13 +135,14 @@ fn no_manager() -> String {
 /// A log may be absent until its service writes to it, so only what can never work is refused.
 fn check_file(path: &str) -> Result<(), String> {
     let odd = |char: char| matches!(char, '*' | '?') || char.is_control();
-    if !path.starts_with('/') || path.contains(odd) || path.split('/').any(|part| part == "..") {
+    if !path.starts_with("/") || path.chars().any(odd) || text::is_listed(path, "/", "..") {
         return Err("expected one file's absolute path, with no pattern and no `..`".into());
     }
     let owned = path.to_owned();
-    match deadline::within(path, deadline::FILE_SYSTEM, || std::fs::symlink_metadata(owned)) {
-        Ok(file) if file.is_symlink() => Err("this is a symbolic link; name its target".into()),
-        Ok(file) if !file.is_file() => Err("this is not a regular file".into()),
-        _ => Ok(()),
+    let kind = move || Ok(files::kind(&files::stat(&owned, AtFlags::SYMLINK_NOFOLLOW)?));
+    match deadline::within(path, deadline::FILE_SYSTEM, kind).as_deref() {
+        Ok(FileType::RegularFile) | Err(_) => Ok(()),
+        Ok(FileType::Symlink) => Err("this is a symbolic link; name its target".into()),
+        Ok(_) => Err("this is not a regular file".into()),
     }
 }

@@ -1,6 +1,7 @@
 //! Deadlines for calls that cannot be interrupted: a dead NFS server or resolver blocks its caller
 //! for good. Such a call runs on a thread that can be left behind.
 
+use std::any::Any;
 use std::io::{self, ErrorKind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -12,11 +13,17 @@ pub const FILE_SYSTEM: Duration = Duration::from_secs(2);
 /// The most threads that may be left behind at once.
 const MAX_STUCK: usize = 64;
 
-/// Jobs that passed their deadline and may still be running, by what they were asking about.
-static STUCK: Mutex<Vec<(String, Arc<Done>)>> = Mutex::new(Vec::new());
+/// Jobs that passed their deadline and may still be running.
+static STUCK: Mutex<Vec<Arc<Job>>> = Mutex::new(Vec::new());
 
-#[derive(Default)]
-struct Done(Mutex<bool>, Condvar);
+/// With its type erased, so that there is one copy of the code that waits.
+type Answer = io::Result<Box<dyn Any + Send>>;
+
+struct Job {
+    subject: String,
+    answer: Mutex<Option<Answer>>,
+    answered: Condvar,
+}
 
 /// Locks `mutex`; every value that this program guards stays valid through a panic.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -29,37 +36,40 @@ pub fn within<T: Send + 'static>(
     subject: &str,
     limit: Duration,
     job: impl FnOnce() -> io::Result<T> + Send + 'static,
-) -> io::Result<T> {
-    let slot = Arc::new(Mutex::new(None));
-    let filled = Arc::clone(&slot);
-    run(subject, limit, Box::new(move || *lock(&filled) = Some(job())))?;
-    lock(&slot).take().unwrap_or_else(|| Err(timed_out()))
+) -> io::Result<Box<T>> {
+    let answer = run(subject, limit, Box::new(move || Ok(Box::new(job()?))))?;
+    answer.downcast().map_err(|_| ErrorKind::InvalidData.into())
 }
 
-fn run(subject: &str, limit: Duration, job: Box<dyn FnOnce() + Send>) -> io::Result<()> {
+fn run(subject: &str, limit: Duration, work: Box<dyn FnOnce() -> Answer + Send>) -> Answer {
+    admit(subject)?;
+    let job = Arc::new(Job {
+        subject: subject.into(),
+        answer: Mutex::new(None),
+        answered: Condvar::new(),
+    });
+    let shared = Arc::clone(&job);
+    detach(Box::new(move || {
+        *lock(&shared.answer) = Some(work());
+        shared.answered.notify_one();
+    }))?;
+    let waited = job.answered.wait_timeout_while(lock(&job.answer), limit, |it| it.is_none());
+    let answer = waited.unwrap_or_else(PoisonError::into_inner).0.take();
+    answer.unwrap_or_else(|| {
+        lock(&STUCK).push(job);
+        Err(timed_out())
+    })
+}
+
+fn admit(subject: &str) -> io::Result<()> {
     let mut stuck = lock(&STUCK);
-    stuck.retain(|(_, done)| !*lock(&done.0));
+    while let Some(index) = stuck.iter().position(|job| lock(&job.answer).is_some()) {
+        stuck.swap_remove(index);
+    }
     if stuck.len() >= MAX_STUCK {
         return Err(io::Error::other("too many earlier calls are still hung"));
     }
-    if stuck.iter().any(|(known, _)| known == subject) {
-        return Err(timed_out());
-    }
-    drop(stuck);
-
-    let done = Arc::new(Done::default());
-    let signal = Arc::clone(&done);
-    detach(Box::new(move || {
-        job();
-        *lock(&signal.0) = true;
-        signal.1.notify_one();
-    }))?;
-    let waited = done.1.wait_timeout_while(lock(&done.0), limit, |done| !*done);
-    if waited.is_ok_and(|(done, _)| *done) {
-        return Ok(());
-    }
-    lock(&STUCK).push((subject.into(), done));
-    Err(timed_out())
+    if stuck.iter().any(|job| job.subject == subject) { Err(timed_out()) } else { Ok(()) }
 }
 
 /// Runs `job` on a thread that nobody waits for.
@@ -82,7 +92,7 @@ mod tests {
         let stuck = within("a", Duration::from_millis(10), move || Ok(held.recv()));
         assert_eq!(stuck.unwrap_err().kind(), ErrorKind::TimedOut);
         assert!(within("a", long, || Ok(1)).is_err());
-        assert_eq!(within("b", long, || Ok(2)).unwrap(), 2);
+        assert_eq!(*within("b", long, || Ok(2)).unwrap(), 2);
 
         drop(release);
         let recovered = (0..6_000).any(|_| {

@@ -12,6 +12,7 @@ mod deadline;
 mod host;
 mod prompts;
 mod service;
+mod table;
 mod target;
 mod text;
 mod tools;
@@ -34,9 +35,7 @@ static SERVER: Server = Server::new("mcplet-ops", env!("CARGO_PKG_VERSION"))
 
 fn main() -> ExitCode {
     SERVER.main_with(config::HELP, |setup| {
-        let config = Config::read(&mut |option| {
-            (setup.args.values_from_str(option)).map_err(|error| error.to_string())
-        })?;
+        let config = Config::read(setup)?;
         setup.state(config);
         Ok(())
     })

@@ -1,7 +1,8 @@
 //! The prompts, which walk a model through the tools.
 
-use crate::text;
+use crate::text::Quoted;
 use mcplet::prompt;
+use std::fmt::Display;
 
 /// Find out why a site or service on this host is down, and mend it.
 #[prompt]
@@ -9,7 +10,10 @@ pub fn diagnose_outage(
     /// What is down: a service, a port or a URL.
     subject: Option<&str>,
 ) -> String {
-    let subject = subject.map_or("a service".into(), text::quoted);
+    let subject: &dyn Display = match subject {
+        Some(subject) => &Quoted(subject),
+        None => &"a service",
+    };
     format!(
         "On this host, {subject} seems to be down. Find the cause before changing anything.
 1. whoami shows what you may read and restart; host_status shows a full disk, low memory or OOM kills.
@@ -27,9 +31,12 @@ pub fn diagnose_disk(
     /// A path on the disk that is full.
     path: Option<&str>,
 ) -> String {
-    let path = path.map_or("some path".into(), text::quoted);
+    let (disk, path): (_, &dyn Display) = match path {
+        Some(path) => ("the disk that holds ", &Quoted(path)),
+        None => ("a disk", &""),
+    };
     format!(
-        "On this host, the disk that holds {path} seems to be full. Find what fills it.
+        "On this host, {disk}{path} seems to be full. Find what fills it.
 1. disk_usage shows which file system is short, of bytes or of inodes, or has turned read-only.
 2. Run disk_hogs on its mount point: by size if bytes are short, by file_count if inodes are. If the result is partial, run it on the directories that it names.
 3. If disk_hogs finds much less than is used, call deleted_open_files: that space returns only when its holder closes the file or is restarted.

@@ -1,7 +1,8 @@
 //! Which hosts a check may reach, and connecting to one. A name is checked before it is resolved,
 //! it is resolved once, and the connection goes to an address from that one answer.
 
-use crate::{deadline, host};
+use crate::{deadline, host, text};
+use std::fmt::Display;
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, ToSocketAddrs};
 use std::time::{Duration, Instant};
@@ -14,20 +15,20 @@ pub enum Host {
 }
 
 impl Host {
-    pub fn parse(written: &str) -> Result<Self, String> {
-        let bracketed = written.strip_prefix('[').and_then(|v6| v6.strip_suffix(']'));
+    pub fn parse(written: &str) -> Result<Self, &'static str> {
+        let bracketed = written.strip_prefix("[").and_then(|v6| v6.strip_suffix("]"));
         if let Ok(address) = bracketed.unwrap_or(written).parse::<IpAddr>() {
             return Ok(Self::Address(address.to_canonical()));
         }
-        let name = written.strip_suffix('.').unwrap_or(written);
+        let name = written.strip_suffix(".").unwrap_or(written);
         let allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
         let is_label = |label: &str| {
-            !label.is_empty() && !label.starts_with('-') && label.bytes().all(allowed)
+            !label.is_empty() && !label.starts_with("-") && label.bytes().all(allowed)
         };
         // A resolver would read `10.1` as an address, and not the one that was meant.
         let numeric = name.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.'));
-        if name.len() > 253 || numeric || !name.split('.').all(is_label) {
-            return Err("expected a host name or an IP address".into());
+        if name.len() > 253 || numeric || !text::parts(name, ".").all(is_label) {
+            return Err("expected a host name or an IP address");
         }
         Ok(Self::Name(name.to_ascii_lowercase()))
     }
@@ -41,9 +42,9 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn parse(written: &str) -> Result<Self, String> {
-        let (host, port) = match written.rsplit_once(':') {
-            Some((host, port)) if host.ends_with(']') || !host.contains(':') => {
+    pub fn parse(written: &str) -> Result<Self, &'static str> {
+        let (host, port) = match text::cut_last(written, ":") {
+            Some((host, port)) if host.ends_with("]") || !text::mentions(host, ":") => {
                 let port = port.parse().ok().filter(|&port| port != 0);
                 (host, Some(port.ok_or("expected a port from 1 to 65535")?))
             }
@@ -53,7 +54,7 @@ impl Target {
     }
 }
 
-impl std::fmt::Display for Target {
+impl Display for Target {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         match &self.host {
             Host::Address(IpAddr::V6(address)) => write!(out, "[{address}]"),
@@ -66,113 +67,113 @@ impl std::fmt::Display for Target {
 
 /// Where a permitted check goes. Only [`permit`] makes one.
 #[derive(Debug, PartialEq)]
-pub struct Permit(Destination, u16);
-
-#[derive(Debug, PartialEq)]
-enum Destination {
-    Addresses(Vec<IpAddr>),
-    Resolve(String),
+pub struct Permit<'a> {
+    addresses: Vec<IpAddr>,
+    /// A name on the list, which stands in for the addresses.
+    resolve: Option<&'a str>,
+    port: u16,
 }
 
-/// Permits this host and the `allowed` targets. Nothing is sent or resolved.
-pub fn permit(allowed: &[Target], host: Host, port: u16) -> Result<Permit, String> {
-    let addresses = host::network::addresses().unwrap_or_default();
-    let own: Vec<IpAddr> = addresses.iter().map(|address| address.ip).collect();
-    decide(allowed, &host::name(), &own, host, port)
+/// Permits this host and the `allowed` targets, for a `target` with a port. Nothing is sent or resolved.
+pub fn permit<'a>(allowed: &[Target], target: &'a Target) -> Result<Permit<'a>, String> {
+    let mut own = Vec::new();
+    // Without the list, loopback is still this host.
+    let _ = host::network::addresses(&mut |address| own.push(address.ip));
+    decide(allowed, host::name(), &own, target)
 }
 
-fn decide(
+fn decide<'a>(
     allowed: &[Target],
     own_name: &str,
     own: &[IpAddr],
-    host: Host,
-    port: u16,
-) -> Result<Permit, String> {
+    target: &'a Target,
+) -> Result<Permit<'a>, String> {
     let listed = (allowed.iter())
-        .any(|target| target.host == host && target.port.is_none_or(|only| only == port));
+        .any(|it| it.host == target.host && (it.port.is_none() || it.port == target.port));
     let loopback = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()];
-    let destination = match host {
+    let (mut addresses, mut resolve) = (Vec::new(), None);
+    match &target.host {
         // What `listening_ports` shows for a socket that listens everywhere.
         Host::Address(ip) if ip.is_unspecified() => {
-            Destination::Addresses(vec![loopback[usize::from(ip.is_ipv6())]])
+            addresses.push(loopback[usize::from(ip.is_ipv6())]);
         }
-        Host::Address(ip) if listed || ip.is_loopback() || own.contains(&ip) => {
-            Destination::Addresses(vec![ip])
-        }
-        Host::Name(name) if name == "localhost" => Destination::Addresses(loopback.into()),
-        Host::Name(name) if listed => Destination::Resolve(name),
+        Host::Address(ip) if listed || ip.is_loopback() || own.contains(ip) => addresses.push(*ip),
+        Host::Name(name) if name == "localhost" => addresses.extend_from_slice(&loopback),
+        Host::Name(name) if listed => resolve = Some(name.as_str()),
         // DNS could send this host's name anywhere, so it is not asked.
         Host::Name(name) if name.eq_ignore_ascii_case(own_name) => {
-            let outward = own.iter().filter(|ip| match ip {
-                IpAddr::V4(ip) => !ip.is_loopback(),
-                IpAddr::V6(ip) => !ip.is_loopback() && !ip.is_unicast_link_local(),
-            });
-            Destination::Addresses(loopback.iter().chain(outward).copied().collect())
+            addresses.extend_from_slice(&loopback);
+            for &ip in own {
+                if !ip.is_loopback() && !matches!(ip, IpAddr::V6(ip) if ip.is_unicast_link_local())
+                {
+                    addresses.push(ip);
+                }
+            }
         }
-        host => {
-            let port = Some(port);
-            let target = Target { host, port };
+        _ => {
             return Err(format!(
                 "{target} is not this host; to allow it, start mcplet-ops with --allow-target {target}"
             ));
         }
-    };
-    Ok(Permit(destination, port))
-}
-
-/// How an attempt to connect ended.
-pub struct Attempt {
-    /// Absent if the name did not resolve.
-    pub address: Option<SocketAddr>,
-    pub stream: Result<TcpStream, Failure>,
+    }
+    Ok(Permit { addresses, resolve, port: target.port.unwrap_or(0) })
 }
 
 /// Why there is no connection: a word for the result, and the system's own explanation.
 pub struct Failure(pub &'static str, pub String);
 
-impl Permit {
-    /// Tries each address in turn until one accepts. If none does, the first one's failure stands.
-    pub fn connect(self, until: Instant) -> Attempt {
-        let Self(destination, port) = self;
-        let left = || until.saturating_duration_since(Instant::now());
-        let unresolved = |why| Attempt { address: None, stream: Err(Failure("unresolved", why)) };
-        let addresses = match destination {
-            Destination::Addresses(addresses) => addresses,
-            Destination::Resolve(name) => match resolve(name, left()) {
-                Ok(addresses) => addresses,
-                Err(error) => return unresolved(error.to_string()),
-            },
-        };
-        let mut first = None;
-        for (index, &ip) in addresses.iter().enumerate() {
-            let address = SocketAddr::new(ip, port);
-            // A silent address must leave time for the next.
-            let share = left() / if index + 1 < addresses.len() { 2 } else { 1 };
-            let stream = TcpStream::connect_timeout(&address, share.max(Duration::from_millis(1)));
-            let attempt = Attempt {
-                address: Some(address),
-                stream: stream.map_err(|error| {
-                    let word = match error.kind() {
-                        ErrorKind::ConnectionRefused => "refused",
-                        ErrorKind::TimedOut => "timed_out",
-                        _ => "unreachable",
-                    };
-                    Failure(word, error.to_string())
-                }),
-            };
-            if attempt.stream.is_ok() {
-                return attempt;
-            }
-            first.get_or_insert(attempt);
-        }
-        first.unwrap_or_else(|| unresolved("the name has no address".into()))
+impl Failure {
+    pub fn new(word: &'static str, why: &dyn Display) -> Self {
+        Self(word, format!("{why}"))
     }
 }
 
-fn resolve(name: String, limit: Duration) -> std::io::Result<Vec<IpAddr>> {
-    deadline::within(&name.clone(), limit, move || {
-        let addresses = (name.as_str(), 0).to_socket_addrs()?;
-        Ok(addresses.map(|address| address.ip()).collect())
+impl Permit<'_> {
+    /// Tries each address in turn until one accepts. If none does, the first one's failure stands.
+    /// `reached` is set to the address that the outcome is about.
+    pub fn connect(
+        self,
+        until: Instant,
+        reached: &mut Option<String>,
+    ) -> Result<TcpStream, Failure> {
+        let left = || until.saturating_duration_since(Instant::now());
+        let addresses = match self.resolve {
+            Some(name) => *resolve(name, left()).map_err(|why| Failure::new("unresolved", &why))?,
+            None => self.addresses,
+        };
+        let mut first = None;
+        for (index, &ip) in addresses.iter().enumerate() {
+            let address = SocketAddr::new(ip, self.port);
+            // A silent address must leave time for the next.
+            let share = left() / if index + 1 < addresses.len() { 2 } else { 1 };
+            let stream = TcpStream::connect_timeout(&address, share.max(Duration::from_millis(1)));
+            if index == 0 || stream.is_ok() {
+                *reached = Some(format!("{address}"));
+            }
+            match stream {
+                Ok(stream) => return Ok(stream),
+                Err(error) => first = first.or(Some(error)),
+            }
+        }
+        let Some(error) = first else {
+            return Err(Failure::new("unresolved", &"the name has no address"));
+        };
+        let word = match error.kind() {
+            ErrorKind::ConnectionRefused => "refused",
+            ErrorKind::TimedOut => "timed_out",
+            _ => "unreachable",
+        };
+        Err(Failure::new(word, &error))
+    }
+}
+
+#[allow(clippy::box_collection, reason = "as `within` gives it")]
+fn resolve(name: &str, limit: Duration) -> std::io::Result<Box<Vec<IpAddr>>> {
+    let owned = name.to_owned();
+    deadline::within(name, limit, move || {
+        let mut addresses = Vec::new();
+        (owned.as_str(), 0).to_socket_addrs()?.for_each(|address| addresses.push(address.ip()));
+        Ok(addresses)
     })
 }
 
@@ -186,12 +187,15 @@ mod tests {
     //! Decisions only: nothing here resolves a name or opens a connection.
 
     use super::*;
-    use crate::text;
 
-    fn decision(host: &str, port: u16) -> Result<Destination, String> {
+    fn decision(host: &str, port: u16) -> Result<String, String> {
         let allowed = ["DB.test:5432", "192.0.2.9"].map(|target| Target::parse(target).unwrap());
         let own = ["192.0.2.1".parse().unwrap()];
-        decide(&allowed, "pi", &own, Host::parse(host)?, port).map(|permit| permit.0)
+        let target = Target { host: Host::parse(host)?, port: Some(port) };
+        let permit = decide(&allowed, "pi", &own, &target)?;
+        let addresses = permit.addresses.iter().map(IpAddr::to_string);
+        let name = permit.resolve.map(|name| format!("resolve {name}"));
+        Ok(addresses.chain(name).collect::<Vec<_>>().join(" "))
     }
 
     #[test]
@@ -204,15 +208,13 @@ mod tests {
             ("::ffff:127.0.0.2", "127.0.0.2"),
             ("192.0.2.1", "192.0.2.1"),
         ] {
-            let expected = expected.split(' ').map(|ip| ip.parse().unwrap()).collect();
-            assert_eq!(decision(host, 80), Ok(Destination::Addresses(expected)));
+            assert_eq!(decision(host, 80).unwrap(), expected);
         }
     }
 
     #[test]
     fn another_host_needs_its_exact_name_and_port_on_the_list() {
-        let resolved = Destination::Resolve("db.test".into());
-        assert_eq!(decision("db.TEST", 5432), Ok(resolved));
+        assert_eq!(decision("db.TEST", 5432).unwrap(), "resolve db.test");
         assert!(decision("192.0.2.9", 22).is_ok());
         for (host, port, option) in [
             ("db.test", 22, "db.test:22"),

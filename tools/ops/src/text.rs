@@ -1,8 +1,9 @@
 //! Reading the small texts that the kernel and service managers write, and making other
 //! programs' text fit to show. Nothing here knows what a text means.
+//!
+//! The searches stand in for `str`'s patterns, whose code and Unicode tables are large.
 
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::fmt::{self, Arguments, Display};
 
 /// The largest integer that a JavaScript client reads exactly.
 pub const MAX_EXACT: u64 = (1 << 53) - 1;
@@ -12,14 +13,14 @@ pub fn lossy(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }
 
-/// A path as text, like [`lossy`].
-pub fn lossy_path(path: &Path) -> String {
-    lossy(path.as_os_str().as_bytes())
-}
-
 /// A small file's text, or nothing: hosts differ in which kernel files they have.
 pub fn read(path: &str) -> String {
-    lossy(&std::fs::read(path).unwrap_or_default())
+    lossy(&crate::host::files::read(path).unwrap_or_default())
+}
+
+/// Like [`read`], for a path that is put together.
+pub fn read_at(path: Arguments) -> String {
+    read(&fmt::format(path))
 }
 
 /// The number that `text` starts with, held to [`MAX_EXACT`].
@@ -33,7 +34,7 @@ pub fn number(text: &str) -> Option<u64> {
 
 /// A figure that the kernel writes with two decimals, such as a load average.
 pub fn decimal(text: &str) -> Option<f64> {
-    let (whole, hundredths) = text.split_once('.')?;
+    let (whole, hundredths) = cut(text, ".")?;
     Some((number(whole)? * 100 + number(hundredths)?) as f64 / 100.0)
 }
 
@@ -44,17 +45,85 @@ pub fn word(text: &str, index: usize) -> &str {
 
 /// The rest of the first line that starts with `key`.
 pub fn value<'a>(text: &'a str, key: &str) -> Option<&'a str> {
-    text.lines().find_map(|line| line.strip_prefix(key)).map(str::trim_ascii)
+    lines(text).find_map(|line| line.strip_prefix(key)).map(str::trim_ascii)
+}
+
+/// The number that [`value`] starts with.
+pub fn figure(text: &str, key: &str) -> Option<u64> {
+    number(value(text, key)?)
+}
+
+/// What stands before and after the first `mark`.
+pub fn cut<'a>(text: &'a str, mark: &str) -> Option<(&'a str, &'a str)> {
+    around(text, mark, (0..text.len()).find(|&at| stands_at(text, mark, at))?)
+}
+
+/// What stands before and after the last `mark`.
+pub fn cut_last<'a>(text: &'a str, mark: &str) -> Option<(&'a str, &'a str)> {
+    around(text, mark, (0..text.len()).rfind(|&at| stands_at(text, mark, at))?)
+}
+
+#[inline(always)]
+fn stands_at(text: &str, mark: &str, at: usize) -> bool {
+    let (rest, mark) = (&text.as_bytes()[at..], mark.as_bytes());
+    rest.first() == mark.first() && rest.starts_with(mark)
+}
+
+fn around<'a>(text: &'a str, mark: &str, at: usize) -> Option<(&'a str, &'a str)> {
+    Some((text.get(..at)?, text.get(at + mark.len()..)?))
+}
+
+/// The parts of a text between marks.
+pub struct Parts<'a>(Option<&'a str>, &'static str);
+
+pub fn parts<'a>(text: &'a str, mark: &'static str) -> Parts<'a> {
+    Parts(Some(text), mark)
+}
+
+pub fn lines(text: &str) -> Parts<'_> {
+    parts(text.strip_suffix("\n").unwrap_or(text), "\n")
+}
+
+impl<'a> Iterator for Parts<'a> {
+    type Item = &'a str;
+
+    fn next(&mut self) -> Option<&'a str> {
+        let text = self.0.take()?;
+        let Some((first, rest)) = cut(text, self.1) else { return Some(text) };
+        self.0 = Some(rest);
+        Some(first)
+    }
+}
+
+impl DoubleEndedIterator for Parts<'_> {
+    fn next_back(&mut self) -> Option<Self::Item> {
+        let text = self.0.take()?;
+        let Some((rest, last)) = cut_last(text, self.1) else { return Some(text) };
+        self.0 = Some(rest);
+        Some(last)
+    }
+}
+
+/// Whether `wanted` is one of the parts of `list`.
+pub fn is_listed(list: &str, mark: &'static str, wanted: &str) -> bool {
+    parts(list, mark).any(|part| part == wanted)
+}
+
+/// What precedes the first `mark`, or all of `text`.
+pub fn before<'a>(text: &'a str, mark: &str) -> &'a str {
+    cut(text, mark).map_or(text, |(first, _)| first)
 }
 
 /// What follows the first `mark`.
 pub fn after<'a>(text: &'a str, mark: &str) -> Option<&'a str> {
-    text.split_once(mark).map(|(_, rest)| rest)
+    cut(text, mark).map(|(_, rest)| rest)
 }
 
 /// Whether `text` holds `part`, in any ASCII letter case.
 pub fn mentions(text: &str, part: &str) -> bool {
-    after(&text.to_ascii_lowercase(), &part.to_ascii_lowercase()).is_some()
+    let [first, ..] = part.as_bytes() else { return true };
+    let mut places = text.as_bytes().windows(part.len());
+    places.any(|at| at[0] | 0x20 == first | 0x20 && at.eq_ignore_ascii_case(part.as_bytes()))
 }
 
 /// One line without colour codes, control characters or marks that reorder text on a screen.
@@ -85,9 +154,42 @@ pub fn clipped(mut text: String, limit: usize) -> String {
     text
 }
 
+/// Another's text as one [`printable`] line of at most `limit` characters.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    clipped(printable(text), limit)
+}
+
 /// A caller's text as it is quoted back in an error.
-pub fn quoted(written: &str) -> String {
-    format!("\"{}\"", clipped(printable(written), 200))
+pub struct Quoted<'a>(pub &'a str);
+
+impl Display for Quoted<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "\"{}\"", excerpt(self.0, 200))
+    }
+}
+
+/// Texts with commas between them.
+pub struct Listed<'a>(pub &'a [String]);
+
+impl Display for Listed<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let [first, rest @ ..] = self.0 else { return out.write_str("none") };
+        out.write_str(first)?;
+        rest.iter().try_for_each(|item| write!(out, ", {item}"))
+    }
+}
+
+/// Adds a text, written as for `format!`, to a list. The code for that is not repeated at each use.
+macro_rules! add {
+    ($list:expr, $($text:tt)*) => {
+        $crate::text::push(&mut $list, format_args!($($text)*))
+    };
+}
+pub(crate) use add;
+
+#[inline(never)]
+pub fn push(list: &mut Vec<String>, text: Arguments) {
+    list.push(fmt::format(text));
 }
 
 /// Seconds since 1970 as an RFC 3339 time in UTC.
@@ -144,6 +246,19 @@ mod tests {
         assert_eq!(number("max"), None);
         assert_eq!(number("9223372036854771712"), Some(MAX_EXACT));
         assert_eq!(decimal("12.05 avg300"), Some(12.05));
+    }
+
+    #[test]
+    fn the_searches_agree_with_the_standard_librarys() {
+        for text in mutations("a: é: b::\nÉ: B\n") {
+            for mark in [":", ": ", "é", "\n"] {
+                assert_eq!(cut(&text, mark), text.split_once(mark));
+                assert_eq!(cut_last(&text, mark), text.rsplit_once(mark));
+                assert!(parts(&text, mark).eq(text.split(mark)));
+                assert!(parts(&text, mark).rev().eq(text.rsplit(mark)));
+            }
+            assert_eq!(mentions(&text, "É: b"), text.to_ascii_lowercase().contains("É: b"));
+        }
     }
 
     #[test]

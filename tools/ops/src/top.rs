@@ -11,7 +11,7 @@ pub struct Top<T> {
 }
 
 impl<T> Top<T> {
-    pub fn new(limit: usize) -> Self {
+    pub const fn new(limit: usize) -> Self {
         Self { limit, ranks: Vec::new(), items: Vec::new(), offered: 0 }
     }
 
@@ -27,8 +27,8 @@ impl<T> Top<T> {
         }
     }
 
-    pub fn into_items(self) -> Vec<T> {
-        self.items
+    pub fn items(&self) -> &[T] {
+        &self.items
     }
 }
 
@@ -45,7 +45,7 @@ mod tests {
             all.iter().for_each(|&item| top.offer(item.0, || item));
             all.sort_by_key(|item| std::cmp::Reverse(item.0));
             all.truncate(limit);
-            assert_eq!((top.offered, top.into_items()), (30, all));
+            assert_eq!((top.offered, top.items()), (30, &all[..]));
         }
     }
 }

@@ -13,13 +13,12 @@ impl Accounts {
 
     /// The account's name, or its number if it has none here.
     pub fn name(&self, uid: u32) -> String {
-        let uid = uid.to_string();
-        let named = self.0.lines().find_map(|line| {
-            let mut fields = line.split(':');
-            let name = fields.next()?;
-            (fields.nth(1)? == uid).then_some(name)
-        });
-        named.map_or(uid, String::from)
+        for line in text::lines(&self.0) {
+            if text::parts(line, ":").nth(2).and_then(text::number) == Some(uid.into()) {
+                return text::before(line, ":").into();
+            }
+        }
+        format!("{}", u64::from(uid))
     }
 }
 

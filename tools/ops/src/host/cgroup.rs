@@ -1,9 +1,9 @@
 //! The memory limit of this process's control group. In a container /proc/meminfo describes the
 //! machine outside, and this is the figure that decides who gets killed.
 
+use super::files;
 use super::mounts::Mount;
 use crate::text;
-use std::path::Path;
 
 /// The tightest limit on this process, and what counts against it.
 #[derive(Debug, PartialEq)]
@@ -45,27 +45,29 @@ pub fn memory(mounts: &[Mount], membership: &str, ceiling: u64) -> Option<Limit>
     let (version, mount, group) = VERSIONS.iter().find_map(|version| {
         let mount = mounts
             .iter()
-            .rfind(|mount| mount.kind == version.kind && mount.has_option(version.controller))?;
-        let group = membership.lines().find_map(|line| {
-            let (controllers, group) = text::after(line, ":")?.split_once(':')?;
-            let mut controllers = controllers.split(',');
-            controllers.any(|name| name == version.controller).then_some(Path::new(group))
+            .rfind(|mount| mount.kind() == version.kind && mount.has_option(version.controller))?;
+        let group = text::lines(membership).find_map(|line| {
+            let (controllers, group) = text::cut(text::after(line, ":")?, ":")?;
+            text::is_listed(controllers, ",", version.controller).then_some(group)
         })?;
         Some((version, mount, group))
     })?;
-    let below = group.strip_prefix(&mount.root).unwrap_or(Path::new(""));
+    let below = files::below(group.as_bytes(), &mount.root).unwrap_or_default();
+    let (point, mut group) = (text::lossy(&mount.point), str::from_utf8(below).ok()?);
     let mut tightest: Option<Limit> = None;
-    for group in below.ancestors() {
-        let read = |file| text::read(&text::lossy_path(&mount.point.join(group).join(file)));
-        let bytes = text::number(&read(version.limit)).unwrap_or(u64::MAX);
+    loop {
+        let figure = |file: &str, key| {
+            text::figure(&text::read_at(format_args!("{point}{group}/{file}")), key)
+        };
+        let bytes = figure(version.limit, "").unwrap_or(u64::MAX);
         if bytes < tightest.as_ref().map_or(ceiling, |limit| limit.bytes) {
-            let cache = text::value(&read("memory.stat"), version.cache).and_then(text::number);
-            let usage = text::number(&read(version.usage)).unwrap_or(0);
-            let used = usage.saturating_sub(cache.unwrap_or(0));
+            let cache = figure("memory.stat", version.cache).unwrap_or(0);
+            let used = figure(version.usage, "").unwrap_or(0).saturating_sub(cache);
             tightest = Some(Limit { bytes, used });
         }
+        let Some((parent, _)) = text::cut_last(group, "/") else { return tightest };
+        group = parent;
     }
-    tightest
 }
 
 #[cfg(test)]
@@ -79,12 +81,9 @@ mod tests {
             std::fs::write(point.path().join(name), content).unwrap();
         }
         let mount = Mount {
-            device: "0:1".into(),
             root: root.into(),
-            point: point.path().into(),
-            kind: kind.into(),
-            source: kind.into(),
-            options: "rw,memory".into(),
+            point: point.path().to_str().unwrap().into(),
+            line: format!("1 0 0:1 / / rw - {kind} {kind} rw,memory"),
         };
         memory(&[mount], membership, 1 << 30)
     }

@@ -1,8 +1,9 @@
 //! The kernel's ring buffer, from /dev/kmsg. Reading it there consumes nothing.
 
+use super::files;
 use super::tail::Tail;
 use crate::text;
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::OFlags;
 use rustix::io::Errno;
 use std::io;
 
@@ -15,7 +16,7 @@ const MAX_RECORDS: usize = 500_000;
 
 /// Offers the kernel's messages to `tail`, stamped as `dmesg` stamps them.
 pub fn read(tail: &mut Tail) -> io::Result<()> {
-    let device = rustix::fs::open(PATH, OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?;
+    let device = files::open(PATH.as_bytes(), OFlags::NONBLOCK)?;
     let mut records = Vec::new();
     let mut record = [0; 8192];
     let mut dropped = false;
@@ -28,12 +29,13 @@ pub fn read(tail: &mut Tail) -> io::Result<()> {
             Err(error) => return Err(error.into()),
         }
         if records.len() > 2 * KEPT {
-            records.drain(..KEPT);
+            records.copy_within(KEPT.., 0);
+            records.truncate(records.len() - KEPT);
             dropped = true;
         }
     }
-    let records = String::from_utf8_lossy(&records);
-    for line in records.lines().rev().filter_map(message) {
+    let records = text::lossy(&records);
+    for line in text::lines(&records).rev().filter_map(message) {
         tail.offer(&line);
     }
     tail.gave_up = dropped && !tail.is_full();
@@ -42,8 +44,8 @@ pub fn read(tail: &mut Tail) -> io::Result<()> {
 
 /// A record is `priority,sequence,microseconds,flags;text`, followed by indented details.
 fn message(record: &str) -> Option<String> {
-    let (head, message) = record.split_once(';').filter(|_| !record.starts_with(' '))?;
-    let time = text::number(head.split(',').nth(2)?)?;
+    let (head, message) = text::cut(record, ";").filter(|_| !record.starts_with(" "))?;
+    let time = text::number(text::parts(head, ",").nth(2)?)?;
     let (seconds, microseconds) = (time / 1_000_000, time % 1_000_000);
     Some(format!("[{seconds}.{microseconds:06}] {message}"))
 }

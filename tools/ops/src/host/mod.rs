@@ -3,6 +3,7 @@
 
 pub mod accounts;
 pub mod cgroup;
+pub mod files;
 pub mod kernel_log;
 pub mod mounts;
 pub mod network;
@@ -11,12 +12,20 @@ pub mod sockets;
 pub mod tail;
 pub mod walk;
 
+use crate::deadline::lock;
 use crate::text;
+use std::sync::Mutex;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-/// This host's name.
-pub fn name() -> String {
-    text::lossy(rustix::system::uname().nodename().to_bytes())
+/// This host's name. A copy is kept for good each time that it changes.
+pub fn name() -> &'static str {
+    static KNOWN: Mutex<&str> = Mutex::new("");
+    let now = text::lossy(rustix::system::uname().nodename().to_bytes());
+    let mut known = lock(&KNOWN);
+    if *known != now {
+        *known = now.leak();
+    }
+    *known
 }
 
 /// Seconds since 1970 by this host's clock.
@@ -28,10 +37,4 @@ pub fn now() -> u64 {
 /// Seconds since boot, including time suspended.
 pub fn uptime() -> f64 {
     text::decimal(&text::read("/proc/uptime")).unwrap_or(0.0)
-}
-
-/// The names in a directory; none if it cannot be read.
-pub fn entries(directory: &str) -> Vec<String> {
-    let entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
-    entries.map(|entry| text::lossy_path(entry.file_name().as_ref())).collect()
 }

@@ -1,11 +1,9 @@
 //! The mount table, and how full a file system is.
 
+use super::files::{self, below};
 use crate::{deadline, text};
 use rustix::fs::StatVfsMountFlags;
-use std::ffi::OsString;
 use std::io;
-use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// Kinds that store nothing. Asking some of them (autofs) has side effects.
@@ -17,37 +15,40 @@ const VIRTUAL: &str = "autofs binfmt_misc bpf cgroup cgroup2 configfs debugfs de
 const IMAGES: &str = "cramfs erofs iso9660 romfs squashfs";
 
 /// A line of /proc/self/mountinfo.
-#[derive(Debug, PartialEq)]
 pub struct Mount {
-    /// `major:minor`, shared by every mount of one file system.
-    pub device: String,
     /// The directory of the file system that appears at `point`.
-    pub root: PathBuf,
-    pub point: PathBuf,
-    pub kind: String,
-    pub source: String,
-    /// The file system's own options, not those of this mount.
-    pub options: String,
+    pub root: Vec<u8>,
+    pub point: Vec<u8>,
+    pub line: String,
 }
 
 impl Mount {
-    fn parse(line: &[u8]) -> Option<Self> {
-        let mut fields = line.split(|&byte| byte == b' ');
-        let device = text::lossy(fields.nth(2)?);
-        let (root, point) = (unescape(fields.next()?), unescape(fields.next()?));
-        fields.find(|field| *field == b"-")?;
-        Some(Self {
-            device,
-            root,
-            point,
-            kind: text::lossy(fields.next()?),
-            source: text::lossy_path(&unescape(fields.next()?)),
-            options: text::lossy(fields.next()?),
-        })
+    /// `major:minor`, shared by every mount of one file system.
+    fn device(&self) -> &str {
+        text::word(&self.line, 2)
+    }
+
+    /// A field that describes the file system, not this mount of it.
+    fn own_field(&self, index: usize) -> &str {
+        let fields = text::after(&self.line, " - ").unwrap_or("");
+        text::parts(fields, " ").nth(index).unwrap_or("")
+    }
+
+    pub fn kind(&self) -> &str {
+        self.own_field(0)
+    }
+
+    pub fn source(&self) -> String {
+        text::lossy(&unescape(self.own_field(1).as_bytes()))
+    }
+
+    /// A read-only view of a writable disk, as in a sandboxed unit, is not one.
+    pub fn is_read_only_disk(&self) -> bool {
+        self.own_field(1).starts_with("/dev/") && text::before(self.own_field(2), ",") == "ro"
     }
 
     fn is_one_of(&self, kinds: &str) -> bool {
-        kinds.split(' ').any(|kind| kind == self.kind)
+        text::is_listed(kinds, " ", self.kind())
     }
 
     pub fn is_image(&self) -> bool {
@@ -55,13 +56,12 @@ impl Mount {
     }
 
     pub fn has_option(&self, prefix: &str) -> bool {
-        let mut options = self.options.split(',');
-        options.any(|option| option.starts_with(prefix))
+        text::parts(self.own_field(2), ",").any(|option| option.starts_with(prefix))
     }
 }
 
 /// The kernel writes a space, tab, newline or backslash in a path as three octal digits.
-fn unescape(mut field: &[u8]) -> PathBuf {
+fn unescape(mut field: &[u8]) -> Vec<u8> {
     let mut path = Vec::new();
     while let [first, rest @ ..] = field {
         let (byte, rest) = match (first, rest) {
@@ -73,23 +73,30 @@ fn unescape(mut field: &[u8]) -> PathBuf {
         path.push(byte);
         field = rest;
     }
-    OsString::from_vec(path).into()
+    path
 }
 
 fn parse(table: &[u8]) -> Vec<Mount> {
-    let lines = table.split(|&byte| byte == b'\n');
-    lines.filter_map(Mount::parse).collect()
+    let mut mounts = Vec::new();
+    for line in table.split(|&byte| byte == b'\n') {
+        let mut fields = line.split(|&byte| byte == b' ');
+        if let (Some(root), Some(point)) = (fields.nth(3), fields.next()) {
+            let (root, point) = (unescape(root), unescape(point));
+            mounts.push(Mount { root, point, line: text::lossy(line) });
+        }
+    }
+    mounts
 }
 
 /// Every mount that this process can see.
 pub fn all() -> io::Result<Vec<Mount>> {
-    Ok(parse(&std::fs::read("/proc/self/mountinfo")?))
+    Ok(parse(&files::read("/proc/self/mountinfo")?))
 }
 
 /// The mount that holds `path`, which has no symbolic links in it.
-pub fn holding<'a>(mounts: &'a [Mount], path: &Path) -> Option<&'a Mount> {
-    let above = mounts.iter().filter(|mount| path.starts_with(&mount.point));
-    above.max_by_key(|mount| mount.point.as_os_str().len())
+pub fn holding<'a>(mounts: &'a [Mount], path: &[u8]) -> Option<&'a Mount> {
+    let above = mounts.iter().filter(|mount| below(path, &mount.point).is_some());
+    above.max_by_key(|mount| mount.point.len())
 }
 
 /// One mount for each file system that can fill up.
@@ -97,13 +104,13 @@ pub fn real(mounts: &[Mount]) -> Vec<&Mount> {
     let mut real: Vec<&Mount> = Vec::new();
     for (index, mount) in mounts.iter().enumerate() {
         let mut later = mounts[index + 1..].iter();
-        let covered = later.any(|other| other.point.as_os_str() == mount.point.as_os_str());
-        let of_kernel = mount.point.starts_with("/sys") || mount.point.starts_with("/proc");
+        let covered = later.any(|other| other.point == mount.point);
+        let of_kernel = below(&mount.point, b"/sys").or(below(&mount.point, b"/proc")).is_some();
         if covered || of_kernel || mount.is_one_of(VIRTUAL) || mount.is_image() {
             continue;
         }
-        match real.iter_mut().find(|known| known.device == mount.device) {
-            Some(known) if mount.point.as_os_str().len() < known.point.as_os_str().len() => {
+        match real.iter_mut().find(|known| known.device() == mount.device()) {
+            Some(known) if mount.point.len() < known.point.len() => {
                 *known = mount;
             }
             Some(_) => {}
@@ -116,7 +123,7 @@ pub fn real(mounts: &[Mount]) -> Vec<&Mount> {
 /// A file system's figures, as `df` counts them.
 pub struct Space {
     /// The path that was asked about, made absolute and free of symbolic links.
-    pub path: PathBuf,
+    pub path: Vec<u8>,
     pub total: u64,
     pub used: u64,
     /// What an unprivileged account may still write.
@@ -127,11 +134,11 @@ pub struct Space {
 }
 
 /// Asks the file system that holds `path`, waiting at most `limit`.
-pub fn space(path: &Path, limit: Duration) -> io::Result<Space> {
+pub fn space(path: &[u8], limit: Duration) -> io::Result<Box<Space>> {
     let owned = path.to_owned();
-    deadline::within(&text::lossy_path(path), limit, move || {
-        let path = owned.canonicalize()?;
-        let stat = rustix::fs::statvfs(&path)?;
+    deadline::within(&text::lossy(path), limit, move || {
+        let path = files::resolve(&owned)?;
+        let stat = rustix::fs::statvfs(&*files::c_path(&path)?)?;
         let bytes = |blocks: u64| blocks.saturating_mul(stat.f_frsize).min(text::MAX_EXACT);
         Ok(Space {
             path,
@@ -163,16 +170,16 @@ mod tests {
         let mounts = parse(ROUTER.as_bytes());
         let listed: Vec<_> = real(&mounts)
             .iter()
-            .map(|mount| (mount.point.to_str().unwrap(), mount.source.as_str()))
+            .map(|mount| format!("{} on {}", mount.source(), text::lossy(&mount.point)))
             .collect();
-        let expected = [("/mnt/a b", "/dev/sda1"), ("/", "overlayfs:/overlay"), ("/tmp", "tmpfs")];
+        let expected = ["/dev/sda1 on /mnt/a b", "overlayfs:/overlay on /", "tmpfs on /tmp"];
         assert_eq!(listed, expected);
     }
 
     #[test]
     fn a_path_belongs_to_the_nearest_mount_above_it() {
         let mounts = parse(ROUTER.as_bytes());
-        let kind = |path: &str| &holding(&mounts, Path::new(path)).unwrap().kind;
+        let kind = |path: &str| holding(&mounts, path.as_bytes()).unwrap().kind();
         assert_eq!(kind("/rom/bin"), "squashfs");
         assert_eq!(kind("/romance"), "overlay");
     }

@@ -29,9 +29,9 @@ const RTA_PRIORITY: u16 = 6;
 const RT_TABLE_MAIN: u8 = 254;
 const RTN_UNICAST: u8 = 1;
 
-pub struct Link {
+pub struct Link<'a> {
     pub index: u32,
-    pub name: String,
+    pub name: &'a str,
     pub state: &'static str,
     pub mtu: u32,
     /// Received and sent, in turn: packets, bytes, errors, drops.
@@ -51,16 +51,15 @@ pub struct Route {
     pub metric: u32,
 }
 
-pub fn links() -> io::Result<Vec<Link>> {
-    let mut links = Vec::new();
+pub fn links(visit: &mut dyn FnMut(&Link)) -> io::Result<()> {
     dump(LINKS, &mut |row| {
         let name = row.attribute(IFLA_IFNAME)?.strip_suffix(b"\0")?;
         let flags = u32::from_ne_bytes(bytes_at(row.header, 8)?);
         let statistics = row.attribute(IFLA_STATS64).unwrap_or_default();
         let counter = |index| bytes_at(statistics, index * 8).map_or(0, u64::from_ne_bytes);
-        links.push(Link {
+        visit(&Link {
             index: u32::from_ne_bytes(bytes_at(row.header, 4)?),
-            name: text::lossy(name),
+            name: &text::lossy(name),
             state: match (flags & IFF_UP, flags & IFF_RUNNING) {
                 (0, _) => "down",
                 (_, 0) => "no_carrier",
@@ -70,22 +69,19 @@ pub fn links() -> io::Result<Vec<Link>> {
             counters: std::array::from_fn(|index| counter(index).min(text::MAX_EXACT)),
         });
         Some(())
-    })?;
-    Ok(links)
+    })
 }
 
-pub fn addresses() -> io::Result<Vec<Address>> {
-    let mut addresses = Vec::new();
+pub fn addresses(visit: &mut dyn FnMut(Address)) -> io::Result<()> {
     dump(ADDRESSES, &mut |row| {
-        addresses.push(Address {
+        visit(Address {
             link: u32::from_ne_bytes(bytes_at(row.header, 4)?),
             // On a point-to-point link IFA_ADDRESS is the peer's.
             ip: row.ip(IFA_LOCAL).or_else(|| row.ip(IFA_ADDRESS))?,
             prefix: row.header[1],
         });
         Some(())
-    })?;
-    Ok(addresses)
+    })
 }
 
 /// The main table's default routes, for IPv4 and IPv6.

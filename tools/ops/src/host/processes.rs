@@ -1,17 +1,20 @@
 //! Processes and their open files, from /proc. Arguments and environments are never read: they
 //! hold passwords.
 
+use super::files::{self, each_name};
 use super::{accounts, mounts};
 use crate::text;
 use rustix::fd::{AsFd, BorrowedFd, OwnedFd};
-use rustix::fs::{self, Mode, OFlags, RawDir};
+use rustix::fs::{self, OFlags};
 use rustix::io::Errno;
 use std::ffi::CStr;
 use std::io;
-use std::mem::MaybeUninit;
 
 /// The kernel keeps this many bytes of a program's name.
 pub const NAME_LENGTH: usize = 15;
+
+/// The unit of times in /proc, which is fixed in the kernel's interface as `USER_HZ`.
+pub const TICKS_PER_SECOND: u64 = 100;
 
 /// What /proc/PID/stat says.
 #[derive(Debug, PartialEq)]
@@ -31,20 +34,20 @@ pub struct Process {
 impl Process {
     fn parse(stat: &str) -> Option<Self> {
         // The name may hold anything, parentheses included, but nothing after it does.
-        let (head, tail) = stat.rsplit_once(')')?;
+        let (head, tail) = text::cut_last(stat, ")")?;
         let mut words = tail.split_ascii_whitespace();
-        let state = match words.next()? {
-            "R" => "running",
-            "S" => "sleeping",
-            "D" => "uninterruptible",
-            "T" | "t" => "stopped",
-            "Z" | "X" => "zombie",
+        let state = match words.next()?.as_bytes()[0] {
+            b'R' => "running",
+            b'S' => "sleeping",
+            b'D' => "uninterruptible",
+            b'T' | b't' => "stopped",
+            b'Z' | b'X' => "zombie",
             _ => "idle",
         };
         let mut skip = |count| text::number(words.nth(count)?);
         Some(Self {
             pid: text::number(head)? as u32,
-            name: head.split_once('(')?.1.into(),
+            name: text::after(head, "(")?.into(),
             state,
             parent: skip(0)? as u32,
             cpu: skip(9)? + skip(0)?,
@@ -61,6 +64,7 @@ pub struct Proc(OwnedFd);
 /// One descriptor of a process, as a link in /proc/PID/fd.
 pub struct Descriptor<'a> {
     pub pid: u32,
+    pub fd: u32,
     pub directory: BorrowedFd<'a>,
     pub name: &'a CStr,
     pub target: &'a [u8],
@@ -69,15 +73,20 @@ pub struct Descriptor<'a> {
 impl Proc {
     pub fn open() -> io::Result<Self> {
         // An empty mount point would read as a host with no processes.
-        let mounted = fs::access("/proc/self", fs::Access::EXISTS);
-        mounted.map_err(|_| io::Error::other("/proc is not mounted"))?;
-        Ok(Self(open_directory(fs::CWD, "/proc")?))
+        if !files::exists("/proc/self") {
+            return Err(io::Error::other("/proc is not mounted"));
+        }
+        Ok(Self(files::open(b"/proc", OFlags::DIRECTORY)?))
+    }
+
+    fn open_file(&self, pid: u32, file: &str) -> rustix::io::Result<OwnedFd> {
+        files::open_in(self.0.as_fd(), format!("{pid}/{file}").as_bytes(), OFlags::empty())
     }
 
     /// Every process that this account can see, in the order of their ids.
     pub fn pids(&self) -> Vec<u32> {
         let mut pids = Vec::new();
-        if let Ok(directory) = open_directory(self.0.as_fd(), ".") {
+        if let Ok(directory) = files::open_in(self.0.as_fd(), b".", OFlags::DIRECTORY) {
             each_number(&directory, &mut |pid, _| {
                 pids.push(pid);
                 true
@@ -88,11 +97,10 @@ impl Proc {
 
     /// `None` once the process has gone.
     pub fn process(&self, pid: u32) -> Option<Process> {
-        let flags = OFlags::RDONLY | OFlags::CLOEXEC;
-        let file = fs::openat(&self.0, &*format!("{pid}/stat"), flags, Mode::empty()).ok()?;
+        let file = self.open_file(pid, "stat").ok()?;
         let mut buffer = [0; 1024];
         let length = rustix::io::read(&file, &mut buffer[..]).ok()?;
-        Process::parse(&String::from_utf8_lossy(&buffer[..length]))
+        Process::parse(&text::lossy(&buffer[..length]))
     }
 
     /// The program's name, or nothing once it has gone.
@@ -105,19 +113,20 @@ impl Proc {
     /// account may not look.
     pub fn descriptors(&self, pid: u32, visit: &mut dyn FnMut(Descriptor) -> bool) -> bool {
         let denied = |error| matches!(error, Errno::ACCESS | Errno::PERM);
-        let directory = match open_directory(self.0.as_fd(), &format!("{pid}/fd")) {
+        let directory = match self.open_file(pid, "fd") {
             Ok(directory) => directory,
             Err(error) => return !denied(error),
         };
         let mut allowed = true;
         let mut buffer = [0; 4096];
-        each_number(&directory, &mut |_, name| match fs::readlinkat_raw(
+        each_number(&directory, &mut |fd, name| match fs::readlinkat_raw(
             &directory,
             name,
             &mut buffer[..],
         ) {
             Ok(length) => visit(Descriptor {
                 pid,
+                fd,
                 directory: directory.as_fd(),
                 name,
                 target: &buffer[..length],
@@ -134,36 +143,25 @@ impl Proc {
 /// The effective account and the resident bytes of a process, as `ps` reads them. The count in
 /// `stat` is cheaper, but lags by up to a few pages for each processor.
 pub fn account_and_memory(pid: u32) -> Option<(u32, u64)> {
-    let status = text::read(&format!("/proc/{pid}/status"));
+    let status = text::read_at(format_args!("/proc/{pid}/status"));
     let uid = text::number(text::word(text::value(&status, "Uid:")?, 1))?;
-    let kib = text::value(&status, "VmRSS:").and_then(text::number);
+    let kib = text::figure(&status, "VmRSS:");
     Some((uid as u32, kib.unwrap_or(0) * 1024))
 }
 
 /// Whether /proc is mounted so that this account does not see other accounts' processes at all.
 pub fn others_are_hidden() -> bool {
     let mounts = mounts::all().unwrap_or_default();
-    let proc = mounts::holding(&mounts, "/proc".as_ref());
+    let proc = mounts::holding(&mounts, b"/proc");
     accounts::own_uid() != 0 && proc.is_some_and(|mount| mount.has_option("hidepid="))
-}
-
-fn open_directory(parent: BorrowedFd, path: &str) -> rustix::io::Result<OwnedFd> {
-    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
-    fs::openat(parent, path, flags, Mode::empty())
 }
 
 /// Visits the entries that are named by a number, for as long as `visit` returns true.
 fn each_number(directory: &OwnedFd, visit: &mut dyn FnMut(u32, &CStr) -> bool) {
-    let mut buffer = [MaybeUninit::uninit(); 8192];
-    let mut entries = RawDir::new(directory, &mut buffer);
-    while let Some(Ok(entry)) = entries.next() {
-        let name = entry.file_name();
-        if let Some(number) = name.to_str().ok().and_then(text::number)
-            && !visit(number as u32, name)
-        {
-            break;
-        }
-    }
+    each_name(directory, &mut |name| {
+        let number = name.to_str().ok().and_then(text::number);
+        number.is_none_or(|number| visit(number as u32, name))
+    });
 }
 
 #[cfg(test)]

@@ -1,9 +1,11 @@
 //! Listening sockets from /proc/net, which every kernel has; routers often lack the netlink
 //! interface that `ss` prefers.
 
+use super::files;
 use crate::text;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, ErrorKind};
+use rustix::fs::OFlags;
+use rustix::io::Errno;
+use std::io;
 use std::net::IpAddr;
 
 /// A TCP socket that listens, or a UDP socket with no fixed peer.
@@ -21,17 +23,26 @@ pub struct Socket {
 /// Shows `visit` every listening socket in this network namespace.
 pub fn listening(visit: &mut dyn FnMut(Socket)) -> io::Result<()> {
     for (protocol, family) in [("tcp", ""), ("tcp", "6"), ("udp", ""), ("udp", "6")] {
-        let table = match File::open(format!("/proc/net/{protocol}{family}")) {
-            Err(error) if error.kind() == ErrorKind::NotFound && family == "6" => continue,
+        let path = format!("/proc/net/{protocol}{family}");
+        let table = match files::open(path.as_bytes(), OFlags::empty()) {
+            Err(Errno::NOENT) if family == "6" => continue,
             table => table?,
         };
-        for line in BufReader::new(table).lines().skip(1) {
-            match parse(protocol, &line?) {
-                Some(socket) => visit(socket),
-                // Listeners come first, so a busy host's connections need not be read.
-                None if protocol == "tcp" => break,
-                None => {}
+        let (mut buffer, mut kept) = ([0; 8192], 0);
+        'table: while let read @ 1.. = rustix::io::read(&table, &mut buffer[kept..])? {
+            let held = str::from_utf8(&buffer[..kept + read]).unwrap_or("");
+            let (lines, unfinished) = text::cut_last(held, "\n").unwrap_or(("", held));
+            for line in text::lines(lines) {
+                match parse(protocol, line) {
+                    Some(socket) => visit(socket),
+                    // Listeners come first, so a busy host's connections need not be read.
+                    None if protocol == "tcp" && text::number(line).is_some() => break 'table,
+                    None => {}
+                }
             }
+            let rest = held.len() - unfinished.len()..held.len();
+            kept = rest.len();
+            buffer.copy_within(rest, 0);
         }
     }
     Ok(())
@@ -40,7 +51,7 @@ pub fn listening(visit: &mut dyn FnMut(Socket)) -> io::Result<()> {
 fn parse(protocol: &'static str, line: &str) -> Option<Socket> {
     let hex = |digits: &str| u32::from_str_radix(digits, 16).ok();
     let mut words = line.split_ascii_whitespace();
-    let (digits, port) = words.nth(1)?.split_once(':')?;
+    let (digits, port) = text::cut(words.nth(1)?, ":")?;
     if words.nth(1)? != if protocol == "tcp" { "0A" } else { "07" } {
         return None;
     }
@@ -56,7 +67,7 @@ fn parse(protocol: &'static str, line: &str) -> Option<Socket> {
         protocol,
         address: address.to_canonical(),
         port: hex(port)? as u16,
-        queue: hex(words.next()?.split_once(':')?.1)?.into(),
+        queue: hex(text::after(words.next()?, ":")?)?.into(),
         uid: text::number(words.nth(2)?)? as u32,
         inode: text::number(words.nth(1)?)?,
     })

@@ -1,11 +1,10 @@
 //! The last lines of a log. A file is read backwards, so its size does not matter.
 
+use super::files;
 use crate::text;
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{FileType, OFlags};
 use rustix::io::Errno;
-use std::fs::File;
 use std::io;
-use std::os::unix::fs::FileExt;
 
 /// How far from its end a file is searched.
 pub const MAX_SEARCH: u64 = 16 << 20;
@@ -15,6 +14,7 @@ const MAX_LINE: usize = 1_000;
 const CHUNK: usize = 16 * 1024;
 
 /// Collects the lines that a caller wants from a log that is offered newest line first.
+#[derive(Default)]
 pub struct Tail {
     wanted: usize,
     contains: String,
@@ -51,36 +51,37 @@ impl Tail {
     /// Offers a file's lines. A symbolic link is refused: a service that can write to its own log
     /// directory could otherwise point this server at any file that the server may read.
     pub fn read_file(&mut self, path: &str) -> io::Result<()> {
-        let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let file = match rustix::fs::open(path, flags, Mode::empty()) {
+        let flags = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY;
+        let file = match files::open(path.as_bytes(), flags) {
             Err(Errno::LOOP) => return Err(io::Error::other("symbolic links are not followed")),
-            file => File::from(file?),
+            file => file?,
         };
-        let metadata = file.metadata()?;
-        if !metadata.is_file() {
+        let stat = rustix::fs::fstat(&file)?;
+        if files::kind(&stat) != FileType::RegularFile {
             return Err(io::Error::other("it is not a regular file"));
         }
-        let mut position = metadata.len();
+        let size = stat.st_size as u64;
+        let mut position = size;
         // The end of a line whose start has not been read yet.
         let mut unfinished = Vec::new();
         while position > 0 && !self.is_full() {
-            if metadata.len() - position >= MAX_SEARCH {
+            if size - position >= MAX_SEARCH {
                 self.gave_up = true;
                 return Ok(());
             }
             let mut chunk = vec![0; position.min(CHUNK as u64) as usize];
             position -= chunk.len() as u64;
             // If the log is truncated meanwhile, the zeros left here are not printable.
-            file.read_at(&mut chunk, position)?;
+            rustix::io::pread(&file, &mut chunk[..], position)?;
             chunk.extend_from_slice(&unfinished);
             while let Some(newline) = chunk.iter().rposition(|&byte| byte == b'\n') {
-                self.offer(&String::from_utf8_lossy(&chunk[newline + 1..]));
+                self.offer(&text::lossy(&chunk[newline + 1..]));
                 chunk.truncate(newline);
             }
             chunk.truncate(CHUNK);
             unfinished = chunk;
         }
-        self.offer(&String::from_utf8_lossy(&unfinished));
+        self.offer(&text::lossy(&unfinished));
         Ok(())
     }
 }
@@ -88,6 +89,7 @@ impl Tail {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::os::unix::fs::FileExt;
 
     fn tail_of(content: &[u8], at: u64, wanted: usize, contains: &str) -> Tail {
         let file = tempfile::NamedTempFile::new().unwrap();

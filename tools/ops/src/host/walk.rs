@@ -1,22 +1,21 @@
 //! Adding up a directory tree as `du -x` does: metadata only, one file system, no symbolic links
 //! followed, each hard-linked file once. Memory does not grow with the number of files.
 
+use super::files;
 use super::mounts::Mount;
+use crate::table::Table;
 use crate::text;
 use crate::top::Top;
 use rustix::fd::OwnedFd;
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RawDir, Stat};
 use rustix::io::Errno;
-use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::io;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
 
 /// Each level holds a descriptor and a buffer.
 pub const MAX_DEPTH: usize = 200;
 const BUFFER: usize = 16 * 1024;
-/// About 6 MiB of records of hard links, each for 64 neighbouring inodes.
+/// About 5 MiB of records of hard links, each for 64 neighbouring inodes.
 const MAX_LINK_RECORDS: usize = 180_000;
 /// How many entries pass between two questions to the watcher.
 const STRIDE: u64 = 128;
@@ -65,15 +64,14 @@ pub struct Survey {
 /// Walks `root`, which has no symbolic links in it, keeping `limit` files by size and `limit`
 /// directories by `rank`. `watch` hears the count of entries so far, and returns whether to go on.
 pub fn survey(
-    root: &Path,
+    root: &[u8],
     mounts: &[Mount],
     limit: usize,
     rank: fn(Usage) -> u64,
     watch: &mut dyn FnMut(u64) -> bool,
 ) -> io::Result<Survey> {
-    let directory = fs::open(root, DIRECTORY, Mode::empty())?;
+    let directory = files::open(root, DIRECTORY)?;
     let stat = fs::fstat(&directory)?;
-    let points = mounts.iter().map(|mount| mount.point.as_path());
     let mut walk = Walk {
         survey: Survey {
             total: Usage::default(),
@@ -86,13 +84,10 @@ pub fn survey(
             stopped_in: None,
             not_reached: Vec::new(),
         },
-        path: root.as_os_str().as_bytes().to_vec(),
-        mount_points: points
-            .filter(|point| point.starts_with(root))
-            .map(|point| point.as_os_str().as_bytes())
-            .collect(),
+        path: root.to_vec(),
+        mounts,
         root: stat,
-        linked: BTreeMap::new(),
+        linked: Table::default(),
         seen: 0,
         rank,
         watch,
@@ -105,10 +100,10 @@ struct Walk<'a> {
     survey: Survey,
     /// The path of the entry in hand.
     path: Vec<u8>,
-    mount_points: Vec<&'a [u8]>,
+    mounts: &'a [Mount],
     root: Stat,
     /// Inode number / 64 to a bit for each of those inodes that has been counted.
-    linked: BTreeMap<u64, u64>,
+    linked: Table,
     seen: u64,
     rank: fn(Usage) -> u64,
     watch: &'a mut dyn FnMut(u64) -> bool,
@@ -121,7 +116,7 @@ impl Walk<'_> {
         let length = self.path.len();
         let mut buffer = Vec::with_capacity(BUFFER);
         let mut entries = RawDir::new(directory, buffer.spare_capacity_mut());
-        let has_mounts = (self.mount_points.iter()).any(|point| point.starts_with(&self.path));
+        let has_mounts = self.mounts.iter().any(|mount| mount.point.starts_with(&self.path));
         while let Some(entry) = entries.next() {
             let entry = match entry {
                 Ok(entry) => entry,
@@ -143,7 +138,7 @@ impl Walk<'_> {
             }
             self.path.extend_from_slice(name.to_bytes());
             // Even looking at the mount point of a hung file system would hang.
-            if has_mounts && self.mount_points.contains(&&self.path[..]) {
+            if has_mounts && self.mounts.iter().any(|mount| mount.point == self.path) {
                 self.survey.other_file_systems += 1;
             } else if !stopped {
                 let (child, is_directory) = self.entry(directory, name, depth);
@@ -174,7 +169,7 @@ impl Walk<'_> {
                 return (Usage::default(), false);
             }
         };
-        if FileType::from_raw_mode(stat.st_mode) != FileType::Directory {
+        if files::kind(&stat) != FileType::Directory {
             return (self.file(&stat), false);
         }
         if stat.st_dev != self.root.st_dev {
@@ -197,8 +192,7 @@ impl Walk<'_> {
         let mut usage = usage(stat);
         if stat.st_nlink > 1 {
             let (record, bit) = (stat.st_ino as u64 / 64, 1 << (stat.st_ino % 64));
-            if self.linked.len() < MAX_LINK_RECORDS || self.linked.contains_key(&record) {
-                let bits = self.linked.entry(record).or_default();
+            if let Some(bits) = self.linked.entry(record, MAX_LINK_RECORDS) {
                 if *bits & bit != 0 {
                     return Usage::default();
                 }
@@ -258,7 +252,14 @@ mod tests {
                 std::fs::write(directory.join(file.to_string()), "").unwrap();
             }
         }
-        let survey = survey(root.path(), &[], 5, |usage| usage.files, &mut |_| false).unwrap();
+        let survey = survey(
+            root.path().as_os_str().as_encoded_bytes(),
+            &[],
+            5,
+            |usage| usage.files,
+            &mut |_| false,
+        )
+        .unwrap();
         assert_eq!(survey.total.files, STRIDE);
         assert_eq!(survey.not_reached.len(), 2);
         assert!(!survey.not_reached.contains(&survey.stopped_in.unwrap()));
@@ -268,7 +269,14 @@ mod tests {
     fn a_tree_deeper_than_the_limit_is_marked() {
         let root = tempfile::tempdir().unwrap();
         std::fs::create_dir_all(root.path().join("d/".repeat(MAX_DEPTH + 5))).unwrap();
-        let survey = survey(root.path(), &[], 5, |usage| usage.files, &mut |_| true).unwrap();
+        let survey = survey(
+            root.path().as_os_str().as_encoded_bytes(),
+            &[],
+            5,
+            |usage| usage.files,
+            &mut |_| true,
+        )
+        .unwrap();
         assert_eq!(survey.too_deep, 1);
     }
 }

@@ -1,8 +1,8 @@
 //! The scripts in /etc/init.d: SysV's, and procd's on OpenWrt.
 
 use super::program::{self, Output, Program};
-use super::{Manager, Name, Result, State, Status, logs};
-use crate::host::{self, tail::Tail};
+use super::{Elevator, Manager, Name, Result, State, Status, Visit, logs};
+use crate::host::{files, tail::Tail};
 use crate::text;
 use std::time::Instant;
 
@@ -10,19 +10,18 @@ pub const DIRECTORY: &str = "/etc/init.d";
 
 /// What shows that a script understands `status`. Some, like rcS, ignore their argument and boot
 /// or halt the host, so a script with none of these is never run just to ask.
-const STATUS_MARKS: [&str; 5] =
-    ["status)", "status|", "\"status\")", "init-d-script", "USE_PROCD=1"];
+const STATUS_MARKS: &str = r#"status) status| "status") init-d-script USE_PROCD=1"#;
 
 struct InitD {
     logread: Option<Program>,
 }
 
-pub fn manager() -> Result<Box<dyn Manager>> {
+pub fn manager() -> Result<&'static dyn Manager> {
     if !super::exists(DIRECTORY) {
         return Err(format!("there is no {DIRECTORY}"));
     }
     let logread = Program::find("logread").ok();
-    Ok(Box::new(InitD { logread }))
+    Ok(Box::leak(Box::new(InitD { logread })))
 }
 
 impl Manager for InitD {
@@ -30,29 +29,27 @@ impl Manager for InitD {
         "initd"
     }
 
-    fn list(&self) -> Result<Vec<Status>> {
+    fn list(&self, visit: Visit) -> Result<()> {
         let start = Instant::now();
-        let mut statuses = Vec::new();
-        for name in host::entries(DIRECTORY) {
-            if let (Ok(_), Some(script)) = (Name::parse(&name), script(&name)) {
+        for name in &files::entries(DIRECTORY).unwrap_or_default() {
+            if let (Ok(_), Some(script)) = (Name::parse(name), Program::at(DIRECTORY, name)) {
                 let status = if start.elapsed() < program::QUERY {
-                    ask(&name, &script)
+                    ask(name, &script)
                 } else {
                     Err("not asked: the scripts before it took too long".into())
                 };
-                statuses
-                    .push(status.unwrap_or_else(|why| Status::new(&name, State::Unknown, &why)));
+                visit(status.unwrap_or_else(|why| Status::new(name, State::Unknown, &why)));
             }
         }
-        Ok(statuses)
+        Ok(())
     }
 
     fn status(&self, name: Name) -> Result<Status> {
-        ask(name.0, &script(name.0).ok_or_else(|| super::unknown(name))?)
+        ask(name.0, &script(name)?)
     }
 
-    fn restart_command(&self, Name(name): Name) -> Vec<String> {
-        vec![format!("{DIRECTORY}/{name}"), "restart".into()]
+    fn restart(&self, name: Name, via: Option<&Elevator>) -> Result<()> {
+        super::run_restart(via, &[script(name)?.path(), "restart"])?.checked().map(drop)
     }
 
     fn log(&self, name: Name, tail: &mut Tail) -> Result<String> {
@@ -60,31 +57,31 @@ impl Manager for InitD {
     }
 }
 
-fn script(name: &str) -> Option<Program> {
-    Program::at(format!("{DIRECTORY}/{name}"))
+fn script(name: Name) -> Result<Program> {
+    Program::at(DIRECTORY, name.0).ok_or_else(|| super::unknown(name))
 }
 
 fn ask(name: &str, script: &Program) -> Result<Status> {
     if !has_status(&text::read(script.path())) {
         return Ok(Status::new(name, State::Unknown, "no status action"));
     }
-    Ok(parse(name, &script.ask(&["status"])?))
+    Ok(parse(name, &program::ask(&[script.path(), "status"])?))
 }
 
 fn has_status(source: &str) -> bool {
-    let mut code = (source.lines().map(str::trim_ascii))
-        .filter(|line| !line.starts_with('#') || line.starts_with("#!"))
+    text::lines(source).map(str::trim_ascii).any(|line| {
+        let has = |marks| text::parts(marks, " ").any(|mark| text::after(line, mark).is_some());
+        let is_code = !line.starts_with("#") || line.starts_with("#!");
         // Boot scripts such as `halt` lump it with other actions, and so does a usage message.
-        .filter(|line| {
-            !["start|", "stop|", "|start", "|stop"].iter().any(|other| text::mentions(line, other))
-        });
-    code.any(|line| (STATUS_MARKS.iter()).any(|mark| text::after(line, mark).is_some()))
+        let mut others = text::parts("start| stop| |start |stop", " ");
+        is_code && has(STATUS_MARKS) && !others.any(|other| text::mentions(line, other))
+    })
 }
 
 /// The exit codes are those of the Linux Standard Base.
 fn parse(name: &str, output: &Output) -> Status {
     // Only the first line: some scripts go on to print their configuration.
-    let said = output.text.trim_ascii().lines().next().unwrap_or("");
+    let said = text::before(output.text.trim_ascii(), "\n").trim_ascii();
     let state = match output.code {
         Some(0) => State::Running,
         Some(1 | 2) if !text::mentions(said, "usage") => State::Failed,

@@ -1,9 +1,10 @@
 //! Finding a service's log where the manager keeps none: in the customary files, or in the ring
 //! buffer that OpenWrt and BusyBox use in place of files.
 
-use super::program::Program;
+use super::program::{self, Program};
 use super::{Name, Result};
 use crate::host::tail::Tail;
+use crate::text::{self, Listed, add};
 
 /// Reads the first of `paths` that exists, then the customary places, then `logread`.
 pub fn read(
@@ -12,8 +13,10 @@ pub fn read(
     logread: Option<&Program>,
     tail: &mut Tail,
 ) -> Result<String> {
-    let customary = ["/current", ".log", "/error.log", &format!("/{name}.log")];
-    paths.extend(customary.map(|suffix| format!("/var/log/{name}{suffix}")));
+    for suffix in text::parts("/current .log /error.log", " ") {
+        add!(paths, "/var/log/{name}{suffix}");
+    }
+    add!(paths, "/var/log/{name}/{name}.log");
     for path in &paths {
         match tail.read_file(path) {
             Ok(()) => return Ok(path.clone()),
@@ -24,19 +27,19 @@ pub fn read(
     let Some(logread) = logread else {
         return Err(format!(
             "found no log for {name} at {}; allow its file with --allow-log PATH",
-            paths.join(", ")
+            Listed(&paths)
         ));
     };
-    let output = logread.ask(&[])?;
-    let lines = output.checked()?.lines().rev();
+    let output = program::ask(&[logread.path()])?;
+    let lines = text::lines(output.checked()?).rev();
     (lines.filter(|line| tag(line) == Some(name))).for_each(|line| tail.offer(line));
     Ok("logread".into())
 }
 
 /// The sender of a syslog line: the word before the first `: `, without its `[pid]`.
 fn tag(line: &str) -> Option<&str> {
-    let sender = line.split_once(": ")?.0.rsplit(' ').next()?;
-    Some(sender.split_once('[').map_or(sender, |(tag, _)| tag))
+    let sender = text::parts(text::cut(line, ": ")?.0, " ").next_back()?;
+    Some(text::before(sender, "["))
 }
 
 #[cfg(test)]

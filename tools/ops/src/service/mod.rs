@@ -6,14 +6,14 @@ mod logs;
 mod openrc;
 mod program;
 mod runit;
-mod spawn;
+mod sys;
 mod systemd;
 
+use crate::host::files::exists;
 use crate::host::tail::Tail;
 use crate::text;
 use mcplet::Schema;
 use program::{Output, Program};
-use std::path::Path;
 use std::time::Duration;
 
 /// Failures are sentences for the caller.
@@ -27,15 +27,16 @@ const RESTART: Duration = Duration::from_secs(120);
 pub struct Name<'a>(&'a str);
 
 impl<'a> Name<'a> {
-    pub fn parse(name: &'a str) -> Result<Self> {
+    pub fn parse(name: &'a str) -> std::result::Result<Self, &'static str> {
         // systemd writes `\x2d` in the names of instances.
         let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-@:\\".contains(&byte);
         let starts_well = (name.bytes().next()).is_some_and(|byte| byte.is_ascii_alphanumeric());
         if starts_well && name.len() <= 200 && name.bytes().all(allowed) {
             return Ok(Self(name));
         }
-        let rule = "a letter or digit, then letters, digits and _ . - @ :";
-        Err(format!("expected one service's exact name: {rule}"))
+        Err(
+            "expected one service's exact name: a letter or digit, then letters, digits and _ . - @ :",
+        )
     }
 }
 
@@ -68,39 +69,37 @@ pub struct Status {
 }
 
 impl Status {
-    fn new(name: &str, state: State, detail: &str) -> Self {
+    pub fn new(name: &str, state: State, detail: &str) -> Self {
         Self {
             name: name.into(),
             state,
-            detail: text::clipped(text::printable(detail.trim_ascii()), 200),
+            detail: text::excerpt(detail.trim_ascii(), 200),
             ..Self::default()
         }
     }
 }
 
+/// Is shown each service in turn.
+pub type Visit<'a> = &'a mut dyn FnMut(Status);
+
 /// What each service manager can do.
 pub trait Manager: Send + Sync {
     fn kind(&self) -> &'static str;
 
-    fn list(&self) -> Result<Vec<Status>>;
+    fn list(&self, visit: Visit) -> Result<()>;
 
     /// Fails if there is no such service.
     fn status(&self, name: Name) -> Result<Status>;
 
-    /// The program and arguments that restart the service.
-    fn restart_command(&self, name: Name) -> Vec<String>;
-
-    /// Whether that command restarted the service.
-    fn restarted(&self, output: &Output) -> bool {
-        output.code == Some(0)
-    }
+    /// Restarts the service and waits for the manager's verdict.
+    fn restart(&self, name: Name, via: Option<&Elevator>) -> Result<()>;
 
     /// Offers the service's log to `tail`, and says where it came from.
     fn log(&self, name: Name, tail: &mut Tail) -> Result<String>;
 }
 
 /// The manager of a kind; none for `none`.
-pub fn manager(kind: &str) -> Result<Option<Box<dyn Manager>>> {
+pub fn manager(kind: &str) -> Result<Option<&'static dyn Manager>> {
     let manager = match kind {
         "systemd" => systemd::manager(),
         "openrc" => openrc::manager(),
@@ -127,10 +126,6 @@ pub fn detect() -> &'static str {
     }
 }
 
-fn exists(path: &str) -> bool {
-    Path::new(path).exists()
-}
-
 fn unknown(Name(name): Name) -> String {
     format!("there is no service called {name}; service_status with no name lists them")
 }
@@ -147,13 +142,22 @@ impl Elevator {
     }
 }
 
-/// Restarts a service and waits for the manager's verdict.
-pub fn restart(manager: &dyn Manager, via: Option<&Elevator>, name: Name) -> Result<()> {
-    let command = manager.restart_command(name);
-    let elevate = via.iter().flat_map(|via| [via.0.path(), "-n"]);
-    let words: Vec<&str> = elevate.chain(command.iter().map(String::as_str)).collect();
-    let output = program::run_to_end(&words, RESTART)?;
-    if manager.restarted(&output) { Ok(()) } else { Err(output.complaint()) }
+/// Runs the command of a restart.
+fn run_restart(via: Option<&Elevator>, command: &[&str]) -> Result<Output> {
+    let mut words = Vec::new();
+    if let Some(Elevator(program)) = via {
+        words.extend_from_slice(&[program.path(), "-n"]);
+    }
+    words.extend_from_slice(command);
+    program::run_to_end(&words, RESTART)
+}
+
+/// The services that a parser of lists finds in a [`recorded`] output.
+#[cfg(test)]
+fn recorded_list(name: &str, parse: fn(&Output, Visit) -> Result<()>) -> Vec<Status> {
+    let mut list = Vec::new();
+    parse(&recorded(name), &mut |status| list.push(status)).unwrap();
+    list
 }
 
 /// What a real manager printed, as `tests/guests` recorded it: the exit code, then the text.

@@ -1,7 +1,7 @@
 //! OpenRC, through `rc-service` and `rc-status`.
 
-use super::program::{Output, Program};
-use super::{Manager, Name, Result, State, Status, logs};
+use super::program::{self, Output, Program};
+use super::{Elevator, Manager, Name, Result, State, Status, Visit, logs};
 use crate::host::tail::Tail;
 use crate::text;
 use rustix::io::Errno;
@@ -13,12 +13,12 @@ struct OpenRc {
     logread: Option<Program>,
 }
 
-pub fn manager() -> Result<Box<dyn Manager>> {
-    Ok(Box::new(OpenRc {
+pub fn manager() -> Result<&'static dyn Manager> {
+    Ok(Box::leak(Box::new(OpenRc {
         rc_service: Program::find("rc-service")?,
         rc_status: Program::find("rc-status")?,
         logread: Program::find("logread").ok(),
-    }))
+    })))
 }
 
 impl Manager for OpenRc {
@@ -26,26 +26,30 @@ impl Manager for OpenRc {
         "openrc"
     }
 
-    fn list(&self) -> Result<Vec<Status>> {
-        let mut services = parse_list(&self.rc_status.ask(&["--nocolor", "--servicelist"])?)?;
-        for service in &mut services {
+    fn list(&self, visit: Visit) -> Result<()> {
+        let output = program::ask(&[self.rc_status.path(), "--nocolor", "--servicelist"])?;
+        parse_list(&output, &mut |mut service| {
             if service.state == State::Running && has_died(&service.name) {
                 service.state = State::Failed;
                 service.detail += ", but the process in its pid file is gone";
             }
-        }
-        Ok(services)
+            visit(service);
+        })
     }
 
     /// From the list, because `rc-service NAME status` runs the service's own script.
     fn status(&self, name: Name) -> Result<Status> {
-        let mut services = self.list()?.into_iter();
-        (services.find(|status| status.name == name.0)).ok_or_else(|| super::unknown(name))
+        let mut found = None;
+        self.list(&mut |status| {
+            if status.name == name.0 {
+                found = Some(status);
+            }
+        })?;
+        found.ok_or_else(|| super::unknown(name))
     }
 
-    fn restart_command(&self, Name(name): Name) -> Vec<String> {
-        let words = [self.rc_service.path(), name, "restart"];
-        words.map(String::from).into()
+    fn restart(&self, Name(name): Name, via: Option<&Elevator>) -> Result<()> {
+        super::run_restart(via, &[self.rc_service.path(), name, "restart"])?.checked().map(drop)
     }
 
     fn log(&self, name: Name, tail: &mut Tail) -> Result<String> {
@@ -55,15 +59,17 @@ impl Manager for OpenRc {
 
 /// Debian's OpenRC goes on calling a dead daemon `started`.
 fn has_died(name: &str) -> bool {
-    let pid = text::number(&text::read(&format!("/run/{name}.pid")));
+    let pid = text::number(&text::read_at(format_args!("/run/{name}.pid")));
     let pid = pid.and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
     pid.is_some_and(|pid| test_kill_process(pid) == Err(Errno::SRCH))
 }
 
 /// A line is `name [ state ]`; a supervised service adds its uptime and `(restarts)`.
-fn parse_list(output: &Output) -> Result<Vec<Status>> {
-    let statuses = output.text.lines().filter_map(|line| {
-        let (name, detail) = line.strip_suffix(']')?.split_once('[')?;
+fn parse_list(output: &Output, visit: Visit) -> Result<()> {
+    let mut any = false;
+    for line in text::lines(&output.text) {
+        let row = line.trim_ascii_end().strip_suffix("]");
+        let Some((name, detail)) = row.and_then(|row| text::cut(row, "[")) else { continue };
         let state = match text::word(detail, 0) {
             "started" => State::Running,
             "starting" | "scheduled" | "inactive" => State::Starting,
@@ -72,16 +78,12 @@ fn parse_list(output: &Output) -> Result<Vec<Status>> {
             "crashed" | "failed" | "unsupervised" => State::Failed,
             _ => State::Unknown,
         };
-        Some(Status {
-            restarts: (detail.rsplit_once('(')).and_then(|(_, count)| text::number(count)),
-            ..Status::new(name.trim_ascii(), state, detail)
-        })
-    });
-    let statuses: Vec<Status> = statuses.collect();
-    if statuses.is_empty() {
-        output.checked()?;
+        let mut status = Status::new(name.trim_ascii(), state, detail);
+        status.restarts = text::cut_last(detail, "(").and_then(|(_, count)| text::number(count));
+        visit(status);
+        any = true;
     }
-    Ok(statuses)
+    if any { Ok(()) } else { output.checked().map(drop) }
 }
 
 #[cfg(test)]
@@ -90,7 +92,7 @@ mod tests {
 
     #[test]
     fn started_stopped_and_supervised_services_are_told_apart() {
-        let list = parse_list(&crate::service::recorded("openrc/list")).unwrap();
+        let list = crate::service::recorded_list("openrc/list", parse_list);
         let seen = |name| {
             let status = list.iter().find(|status| status.name == name).unwrap();
             (status.state, status.restarts)

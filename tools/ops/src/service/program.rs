@@ -2,18 +2,18 @@
 //! and bounded output.
 
 use super::Result;
-use super::spawn::spawn;
+use super::sys::spawn;
+use crate::host::files;
 use crate::{deadline, text};
 use rustix::fd::AsFd;
-use rustix::fs::{self, MemfdFlags, OFlags, SealFlags};
+use rustix::fs::{self, AtFlags, FileType, MemfdFlags, OFlags, SealFlags};
 use rustix::process::{Signal, WaitOptions, kill_process_group, waitpid};
-use std::fs::File;
 use std::io;
-use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::time::{Duration, Instant};
 
 /// A program's whole PATH, and where it is looked for last: sshd leaves sbin out for most accounts.
-const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+const PATH: &str = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+const SYSTEM_PATH: &str = PATH.split_at("PATH=".len()).1;
 const MAX_OUTPUT: u64 = 1 << 20;
 
 /// How long a question to a manager may take.
@@ -24,27 +24,32 @@ pub struct Program(String);
 
 impl Program {
     pub fn find(name: &str) -> Result<Self> {
-        let path = format!("{}:{SYSTEM_PATH}", std::env::var("PATH").unwrap_or_default());
-        (path.split(':'))
-            .filter(|directory| directory.starts_with('/'))
-            .find_map(|directory| Self::at(format!("{directory}/{name}")))
-            .ok_or_else(|| format!("{name} is not on PATH"))
+        for list in [&std::env::var("PATH").unwrap_or_default(), SYSTEM_PATH] {
+            for directory in text::parts(list, ":").filter(|it| it.starts_with("/")) {
+                if let Some(program) = Self::at(directory, name) {
+                    return Ok(program);
+                }
+            }
+        }
+        Err(format!("{name} is not on PATH"))
     }
 
-    /// The executable file at `path`, if there is one.
-    pub fn at(path: String) -> Option<Self> {
-        let file = std::fs::metadata(&path).ok()?;
-        (file.is_file() && file.permissions().mode() & 0o111 != 0).then_some(Self(path))
+    /// The executable file of this name in `directory`, if there is one.
+    pub fn at(directory: &str, name: &str) -> Option<Self> {
+        let path = format!("{directory}/{name}");
+        let stat = files::stat(&path, AtFlags::empty()).ok()?;
+        let runs = files::kind(&stat) == FileType::RegularFile && stat.st_mode & 0o111 != 0;
+        runs.then_some(Self(path))
     }
 
     pub fn path(&self) -> &str {
         &self.0
     }
+}
 
-    /// Runs a command that changes nothing, and so may be killed when it is late.
-    pub fn ask(&self, arguments: &[&str]) -> Result<Output> {
-        run(&[&[self.path()], arguments].concat(), QUERY, Late::Kill)
-    }
+/// Runs a command that changes nothing, and so may be killed when it is late.
+pub fn ask(words: &[&str]) -> Result<Output> {
+    run(words, QUERY, Late::Kill)
 }
 
 /// Runs a command that must not stop half-way: when it is late, only the waiting ends.
@@ -65,7 +70,7 @@ pub struct Output {
 impl Output {
     /// What to tell the caller about a run that went wrong.
     pub fn complaint(&self) -> String {
-        let said = text::clipped(text::printable(self.text.trim_ascii()), 1_000);
+        let said = text::excerpt(self.text.trim_ascii(), 1_000);
         match self.code {
             Some(code) => format!("{} exited with {code}: {said}", self.program),
             None => format!("{} was killed: {said}", self.program),
@@ -94,13 +99,12 @@ fn run(words: &[&str], limit: Duration, late: Late) -> Result<Output> {
 /// then either never close or kill the daemon with SIGPIPE once this server has gone.
 fn supervise(words: &[&str], limit: Duration, late: Late) -> io::Result<Output> {
     let flags = MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING;
-    let capture = File::from(fs::memfd_create("output", flags)?);
+    let capture = fs::memfd_create(c"output", flags)?;
     fs::fcntl_setfl(&capture, OFlags::APPEND)?;
-    let environment = ["LC_ALL=C", &format!("PATH={SYSTEM_PATH}")];
-    let child = spawn(words, &environment, capture.as_fd())?;
+    let child = spawn(words, &["LC_ALL=C", PATH], capture.as_fd())?;
 
     let start = Instant::now();
-    let size = || capture.metadata().map_or(0, |file| file.len());
+    let size = || fs::fstat(&capture).map_or(0, |stat| stat.st_size as u64);
     // Further writes fail with an error and no signal. Sealing twice is harmless.
     let seal = || fs::fcntl_add_seals(&capture, SealFlags::GROW);
     let status = loop {
@@ -116,8 +120,8 @@ fn supervise(words: &[&str], limit: Duration, late: Late) -> io::Result<Output> 
     seal()?;
     let mut bytes = vec![0; size().min(MAX_OUTPUT) as usize];
     let cut = size() > MAX_OUTPUT;
-    capture.read_at(&mut bytes, 0)?;
-    capture.set_len(0)?;
+    rustix::io::pread(&capture, &mut bytes[..], 0)?;
+    fs::ftruncate(&capture, 0)?;
 
     let Some((_, status)) = status else {
         let fate = match late {

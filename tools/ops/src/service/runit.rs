@@ -1,12 +1,12 @@
 //! runit, through `sv`.
 
-use super::program::{Output, Program};
-use super::{Manager, Name, Result, State, Status, exists, logs};
-use crate::host::{self, processes::Proc, tail::Tail};
-use crate::text;
+use super::program::{self, Output, Program};
+use super::{Elevator, Manager, Name, Result, State, Status, Visit, exists, logs};
+use crate::host::{files, processes::Proc, tail::Tail};
+use crate::text::{self, add};
 
 /// Where distributions keep the supervised services.
-const DIRECTORIES: [&str; 4] = ["/etc/service", "/var/service", "/run/runit/service", "/service"];
+const DIRECTORIES: &str = "/etc/service /var/service /run/runit/service /service";
 
 /// Seconds that a service gets to stop before it is killed.
 const GRACE: &str = "30";
@@ -18,42 +18,45 @@ struct Runit {
 
 /// `SVDIR`, if it is set.
 pub fn chosen_directory() -> Option<String> {
-    let chosen = std::path::absolute(std::env::var_os("SVDIR")?).ok()?;
-    Some(text::lossy_path(&chosen))
+    let chosen = std::env::var("SVDIR").ok().filter(|chosen| !chosen.is_empty())?;
+    // Programs run in `/`.
+    let absolute = files::resolve(chosen.as_bytes());
+    Some(absolute.map_or(chosen, |absolute| text::lossy(&absolute)))
 }
 
 fn directory() -> Option<String> {
-    chosen_directory().or_else(|| DIRECTORIES.into_iter().find(|at| exists(at)).map(String::from))
+    let customary = || text::parts(DIRECTORIES, " ").find(|at| exists(at));
+    chosen_directory().or_else(|| customary().map(String::from))
 }
 
 /// Packages put services there whether or not runit runs; only `runsv` makes `supervise`.
 pub fn is_supervising() -> bool {
     directory().is_some_and(|directory| {
-        let mut names = host::entries(&directory).into_iter();
-        names.any(|name| exists(&format!("{directory}/{name}/supervise")))
+        let names = files::entries(&directory).unwrap_or_default();
+        names.iter().any(|name| exists(&format!("{directory}/{name}/supervise")))
     })
 }
 
-pub fn manager() -> Result<Box<dyn Manager>> {
+pub fn manager() -> Result<&'static dyn Manager> {
     let directory = directory().filter(|directory| exists(directory));
-    Ok(Box::new(Runit {
+    Ok(Box::leak(Box::new(Runit {
         directory: directory.ok_or("found no service directory; set SVDIR to it")?,
         sv: Program::find("sv")?,
-    }))
+    })))
 }
 
 impl Runit {
     fn path(&self, name: &str) -> String {
-        format!("{}/{name}", self.directory.trim_end_matches('/'))
+        format!("{}/{name}", self.directory)
     }
 
     fn has(&self, name: &str) -> bool {
-        Name::parse(name).is_ok() && exists(&format!("{}/.", self.path(name)))
+        Name::parse(name).is_ok() && exists(&format!("{}/{name}/.", self.directory))
     }
 
     fn ask(&self, name: &str) -> Result<Status> {
         let path = self.path(name);
-        Ok(parse(name, &path, &self.sv.ask(&["status", &path])?))
+        Ok(parse(name, &path, &program::ask(&[self.sv.path(), "status", &path])?))
     }
 }
 
@@ -62,12 +65,14 @@ impl Manager for Runit {
         "runit"
     }
 
-    fn list(&self) -> Result<Vec<Status>> {
+    fn list(&self, visit: Visit) -> Result<()> {
         let at = &self.directory;
-        std::fs::read_dir(at).map_err(|error| format!("cannot read {at}: {error}"))?;
-        let names = host::entries(at);
-        let services = names.iter().filter(|name| self.has(name));
-        services.map(|name| self.ask(name)).collect()
+        let names = files::entries(at)
+            .map_err(|error| format!("cannot read {at}: {}", std::io::Error::from(error)))?;
+        for name in names.iter().filter(|name| self.has(name)) {
+            visit(self.ask(name)?);
+        }
+        Ok(())
     }
 
     fn status(&self, name: Name) -> Result<Status> {
@@ -78,21 +83,17 @@ impl Manager for Runit {
     }
 
     /// A plain `restart` gives up on a hung service, which is the kind that needs one.
-    fn restart_command(&self, Name(name): Name) -> Vec<String> {
-        let path = self.path(name);
-        let words = [self.sv.path(), "-w", GRACE, "force-restart", &path];
-        words.map(String::from).into()
-    }
-
-    fn restarted(&self, output: &Output) -> bool {
-        output.code == Some(0) || output.text.starts_with("kill: run: ")
+    fn restart(&self, Name(name): Name, via: Option<&Elevator>) -> Result<()> {
+        let command = [self.sv.path(), "-w", GRACE, "force-restart", &self.path(name)];
+        let output = super::run_restart(via, &command)?;
+        if output.text.starts_with("kill: run: ") { Ok(()) } else { output.checked().map(drop) }
     }
 
     fn log(&self, name: Name, tail: &mut Tail) -> Result<String> {
         let log = self.path(name.0) + "/log";
         let mut paths = Vec::new();
         // svlogd may have been given any directory, and holds `current` open in it.
-        let logger = text::number(&text::read(&format!("{log}/supervise/pid")));
+        let logger = text::number(&text::read_at(format_args!("{log}/supervise/pid")));
         if let (Some(pid), Ok(proc)) = (logger, Proc::open()) {
             proc.descriptors(pid as u32, &mut |open| {
                 if open.target.ends_with(b"/current") {
@@ -101,17 +102,18 @@ impl Manager for Runit {
                 paths.is_empty()
             });
         }
-        paths.extend(["main/current", "current"].map(|file| format!("{log}/{file}")));
-        paths.push(format!("/var/log/runit/{}/current", name.0));
+        add!(paths, "{log}/main/current");
+        add!(paths, "{log}/current");
+        add!(paths, "/var/log/runit/{}/current", name.0);
         logs::read(name, paths, None, tail)
     }
 }
 
 /// A line is `run: PATH: (pid 7) 5s, paused; run: log: ...`.
 fn parse(name: &str, path: &str, output: &Output) -> Status {
-    let (word, rest) = output.text.split_once(": ").unwrap_or_default();
+    let (word, rest) = text::cut(&output.text, ": ").unwrap_or_default();
     let rest = rest.strip_prefix(path).unwrap_or(rest);
-    let rest = rest.split([';', '\n']).next().unwrap_or("");
+    let rest = text::before(text::before(rest, "\n"), ";");
     let said = rest.strip_prefix(": ").unwrap_or(rest);
     let has = |flag| text::after(said, flag).is_some();
     let state = match word {
@@ -124,11 +126,10 @@ fn parse(name: &str, path: &str, output: &Output) -> Status {
         _ => State::Unknown,
     };
     let timed = text::after(said, ") ").unwrap_or(said);
-    Status {
-        pid: (text::after(said, "(pid ").and_then(text::number)).filter(|_| word == "run"),
-        seconds_in_state: text::number(timed),
-        ..Status::new(name, state, &format!("{word}: {said}"))
-    }
+    let mut status = Status::new(name, state, &format!("{word}: {said}"));
+    status.pid = (text::after(said, "(pid ").and_then(text::number)).filter(|_| word == "run");
+    status.seconds_in_state = text::number(timed);
+    status
 }
 
 #[cfg(test)]

@@ -1,10 +1,9 @@
 //! systemd, through `systemctl` and `journalctl`.
 
-use super::program::{Output, Program};
-use super::{Manager, Name, Result, State, Status};
+use super::program::{self, Output, Program};
+use super::{Elevator, Manager, Name, Result, State, Status, Visit};
 use crate::host::tail::Tail;
 use crate::text;
-use rustix::time::{ClockId, clock_gettime};
 
 /// Asked for by name, because the rest includes the environment and the command line.
 const PROPERTIES: &str = "--property=LoadState,ActiveState,SubState,Result,MainPID,ExecMainCode,\
@@ -15,11 +14,11 @@ struct Systemd {
     journalctl: Result<Program>,
 }
 
-pub fn manager() -> Result<Box<dyn Manager>> {
-    Ok(Box::new(Systemd {
+pub fn manager() -> Result<&'static dyn Manager> {
+    Ok(Box::leak(Box::new(Systemd {
         systemctl: Program::find("systemctl")?,
         journalctl: Program::find("journalctl"),
-    }))
+    })))
 }
 
 /// Always a service, so that no name can mean `reboot.target`.
@@ -32,27 +31,35 @@ impl Manager for Systemd {
         "systemd"
     }
 
-    fn list(&self) -> Result<Vec<Status>> {
-        let arguments =
-            ["list-units", "--type=service", "--all", "--plain", "--full", "--no-legend"];
-        parse_list(&self.systemctl.ask(&arguments)?)
+    fn list(&self, visit: Visit) -> Result<()> {
+        let systemctl = self.systemctl.path();
+        let command = [
+            systemctl,
+            "list-units",
+            "--type=service",
+            "--all",
+            "--plain",
+            "--full",
+            "--no-legend",
+        ];
+        parse_list(&program::ask(&command)?, visit)
     }
 
     fn status(&self, name: Name) -> Result<Status> {
-        let output = self.systemctl.ask(&["show", PROPERTIES, &unit(name)])?;
-        parse_status(name, &output, clock_gettime(ClockId::Monotonic).tv_sec as u64)
+        let output = program::ask(&[self.systemctl.path(), "show", PROPERTIES, &unit(name)])?;
+        parse_status(name, &output, super::sys::monotonic_seconds())
     }
 
-    fn restart_command(&self, name: Name) -> Vec<String> {
-        let words = [self.systemctl.path(), "restart", &unit(name)];
-        words.map(String::from).into()
+    fn restart(&self, name: Name, via: Option<&Elevator>) -> Result<()> {
+        let command = [self.systemctl.path(), "restart", &unit(name)];
+        super::run_restart(via, &command)?.checked().map(drop)
     }
 
     fn log(&self, name: Name, tail: &mut Tail) -> Result<String> {
-        let (unit, count) = (unit(name), tail.appetite().to_string());
+        let (unit, count) = (unit(name), format!("{}", tail.appetite()));
         let journalctl = self.journalctl.as_ref().map_err(String::clone)?;
-        let arguments = ["-u", &unit, "-n", &count, "-r", "-o", "short-iso"];
-        parse_log(&journalctl.ask(&arguments)?, tail)?;
+        let command = [journalctl.path(), "-u", &unit, "-n", &count, "-r", "-o", "short-iso"];
+        parse_log(&program::ask(&command)?, tail)?;
         Ok(format!("the journal of {unit}"))
     }
 }
@@ -70,40 +77,44 @@ fn state(active: &str, sub: &str) -> State {
     }
 }
 
-fn parse_list(output: &Output) -> Result<Vec<Status>> {
-    let statuses = output.checked()?.lines().filter_map(|line| {
-        let [unit, load, active, sub] = [0, 1, 2, 3].map(|index| text::word(line, index));
+fn parse_list(output: &Output, visit: Visit) -> Result<()> {
+    for line in text::lines(output.checked()?) {
+        let (active, sub) = (text::word(line, 2), text::word(line, 3));
         let state = state(active, sub);
         // Units that others merely mention are listed too.
-        let name = unit.strip_suffix(".service")?;
-        (load == "loaded" || state != State::Stopped)
-            .then(|| Status::new(name, state, &format!("{active} ({sub})")))
-    });
-    Ok(statuses.collect())
+        if let Some(name) = text::word(line, 0).strip_suffix(".service")
+            && (text::word(line, 1) == "loaded" || state != State::Stopped)
+        {
+            visit(Status::new(name, state, &format!("{active} ({sub})")));
+        }
+    }
+    Ok(())
 }
 
 fn parse_status(name: Name, output: &Output, now: u64) -> Result<Status> {
     let properties = output.checked()?;
     let property = |key| text::value(properties, key).unwrap_or("");
-    let number = |key| text::number(property(key));
+    let number = |key| text::figure(properties, key);
     let (load, active) = (property("LoadState="), property("ActiveState="));
     if load == "not-found" && active == "inactive" {
         return Err(super::unknown(name));
     }
     let (sub, result) = (property("SubState="), property("Result="));
     let detail = format!("{load}, {active} ({sub}), result {result}");
-    // The code is siginfo's: 1 for an exit, 2 and 3 for a signal.
-    let (code, status) = (number("ExecMainCode="), number("ExecMainStatus="));
-    Ok(Status {
-        pid: number("MainPID=").filter(|&pid| pid != 0),
-        seconds_in_state: number("StateChangeTimestampMonotonic=")
-            .filter(|&changed| changed != 0)
-            .map(|changed| now.saturating_sub(changed / 1_000_000)),
-        exit_code: status.filter(|_| code == Some(1)),
-        signal: status.filter(|_| matches!(code, Some(2 | 3))),
-        restarts: number("NRestarts="),
-        ..Status::new(name.0, state(active, sub), &detail)
-    })
+    let mut status = Status::new(name.0, state(active, sub), &detail);
+    status.pid = number("MainPID=").filter(|&pid| pid != 0);
+    if let Some(changed @ 1..) = number("StateChangeTimestampMonotonic=") {
+        status.seconds_in_state = Some(now.saturating_sub(changed / 1_000_000));
+    }
+    // The code is siginfo's.
+    let ending = number("ExecMainStatus=");
+    match number("ExecMainCode=") {
+        Some(1) => status.exit_code = ending,
+        Some(2 | 3) => status.signal = ending,
+        _ => {}
+    }
+    status.restarts = number("NRestarts=");
+    Ok(status)
 }
 
 fn parse_log(output: &Output, tail: &mut Tail) -> Result<()> {
@@ -117,12 +128,14 @@ fn parse_log(output: &Output, tail: &mut Tail) -> Result<()> {
     }
     // Entries come newest first, but the indented lines of one entry come in order.
     let (mut entry, mut entries) = (Vec::new(), 0);
-    for line in output.text.lines().chain([""]) {
-        if !line.starts_with(' ') {
+    for line in text::lines(&output.text).chain([""]) {
+        if !line.starts_with(" ") {
             entries += usize::from(!entry.is_empty());
-            entry.drain(..).rev().for_each(|line| tail.offer(line));
+            while let Some(line) = entry.pop() {
+                tail.offer(line);
+            }
         }
-        if !line.starts_with("-- ") {
+        if !line.is_empty() && !line.starts_with("-- ") {
             entry.push(line);
         }
     }
@@ -151,7 +164,7 @@ mod tests {
     #[test]
     fn a_crash_loop_is_a_failure() {
         assert_eq!(status("looping").unwrap().state, State::Failed);
-        let list = parse_list(&recorded("systemd/list")).unwrap();
+        let list = crate::service::recorded_list("systemd/list", parse_list);
         let failed = list.iter().filter(|status| status.state == State::Failed);
         let names: Vec<_> = failed.map(|status| status.name.as_str()).collect();
         assert_eq!(names, ["broken", "killed", "looping"]);

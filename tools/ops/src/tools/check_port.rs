@@ -1,16 +1,15 @@
 //! Whether a TCP port accepts a connection.
 
-use super::fail;
+use super::{fail, fail_about};
 use crate::config::Config;
-use crate::target::{self, Failure, Host};
-use crate::text;
+use crate::target::{self, Failure, Host, Target};
 use mcplet::{Result, Schema, tool};
 use std::time::{Duration, Instant};
 
 #[derive(Schema)]
 pub struct PortCheck {
     /// The host that made the check.
-    host: String,
+    host: &'static str,
     /// open, refused, timed_out, unreachable or unresolved.
     outcome: &'static str,
     address: Option<String>,
@@ -30,19 +29,19 @@ pub fn check_port(
     #[arg(default = 3, min = 1, max = 30)]
     timeout: u32,
 ) -> Result<PortCheck> {
-    let parsed = Host::parse(host.trim_ascii())
-        .map_err(|why| fail(format!("host {}: {why}", text::quoted(host))))?;
-    let permit = target::permit(&config.targets, parsed, port).map_err(fail)?;
-    let start = Instant::now();
-    let attempt = permit.connect(start + Duration::from_secs(timeout.into()));
-    let (outcome, detail) = match attempt.stream {
+    let host = Host::parse(host.trim_ascii()).map_err(|why| fail_about("host ", host, &why))?;
+    let target = Target { host, port: Some(port) };
+    let permit = target::permit(&config.targets, &target).map_err(fail)?;
+    let (start, mut address) = (Instant::now(), None);
+    let until = start + Duration::from_secs(timeout.into());
+    let (outcome, detail) = match permit.connect(until, &mut address) {
         Ok(_) => ("open", None),
         Err(Failure(outcome, why)) => (outcome, Some(why)),
     };
     Ok(PortCheck {
         host: crate::host::name(),
         outcome,
-        address: attempt.address.map(|address| address.to_string()),
+        address,
         milliseconds: target::milliseconds(start),
         detail,
     })

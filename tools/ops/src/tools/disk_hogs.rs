@@ -1,9 +1,10 @@
 //! What takes the space, or the inodes, under a directory.
 
-use super::{ROOM, disk_usage, fail, fit};
+use super::rows::{ROOM, Rows, fit, omitted};
+use super::{disk_usage, fail_about};
 use crate::host::{self, walk};
-use crate::text;
-use mcplet::{Call, Result, Schema, tool};
+use crate::text::{self, Quoted, add};
+use mcplet::{Call, Encoded, Result, Schema, tool};
 use std::time::{Duration, Instant};
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -17,7 +18,7 @@ pub enum By {
 
 #[derive(Schema)]
 pub struct Hogs {
-    host: String,
+    host: &'static str,
     path: String,
     /// Something was not counted, so figures are lower bounds; the notes say what.
     partial: bool,
@@ -26,26 +27,26 @@ pub struct Hogs {
     total_files: u64,
     /// The whole file system's, to compare with `total_bytes`.
     filesystem_used_bytes: u64,
-    directories: Vec<Directory>,
+    directories: Encoded<[Directory<'static>]>,
     /// Always by size.
-    files: Vec<File>,
+    files: Encoded<[File<'static>]>,
     /// Directories to look at next, when time ran out.
     not_reached: Option<Vec<String>>,
 }
 
 #[derive(Schema)]
-pub struct Directory {
-    path: String,
+pub struct Directory<'a> {
+    path: &'a str,
     bytes: u64,
     /// Inodes of every kind, its own included.
     files: u64,
 }
 
 #[derive(Schema)]
-pub struct File {
-    path: String,
+pub struct File<'a> {
+    path: &'a str,
     bytes: u64,
-    modified: String,
+    modified: &'a str,
 }
 
 /// The largest directories and files under a path, by allocated bytes or by number of files. Stays
@@ -79,59 +80,49 @@ pub fn disk_hogs(
     };
     let mounts = disk_usage::mount_table()?;
     let mut survey = walk::survey(&space.path, &mounts, limit as usize, rank, &mut watch)
-        .map_err(|error| fail(format!("{}: {error}", text::quoted(path))))?;
+        .map_err(|error| fail_about("", path, &error))?;
 
     let mut notes = Vec::new();
-    if let Some(directory) = survey.stopped_in.take() {
-        let directory = text::quoted(&directory);
-        notes.push(format!("time ran out in {directory}; ask for a smaller tree"));
+    if let Some(directory) = &survey.stopped_in {
+        add!(notes, "time ran out in {}; ask for a smaller tree", Quoted(directory));
     }
-    for (count, what) in [
-        (survey.unreadable, "entries that this account could not read"),
-        (survey.too_deep, "directories nested too deeply to enter"),
-    ] {
-        if count > 0 {
-            notes.push(format!("{what}: {count}"));
-        }
+    if survey.unreadable > 0 {
+        add!(notes, "entries that this account could not read: {}", survey.unreadable);
+    }
+    if survey.too_deep > 0 {
+        add!(notes, "directories nested too deeply to enter: {}", survey.too_deep);
     }
     let partial = !notes.is_empty();
     if survey.other_file_systems > 0 {
-        notes.push(format!("mounts not entered: {}", survey.other_file_systems));
+        add!(notes, "mounts not entered: {}", survey.other_file_systems);
     }
     if survey.links_estimated {
-        notes.push("too many hard links to remember; some count for their share of a file".into());
+        add!(notes, "too many hard links to remember; some count for their share of a file");
     }
 
-    let directories = survey.directories.into_items().into_iter();
-    let directories = directories.map(|found| Directory {
-        path: found.path,
-        bytes: found.usage.bytes,
-        files: found.usage.files,
-    });
-    let files = survey.files.into_items().into_iter().map(|found| File {
-        path: found.path,
-        bytes: found.usage.bytes,
-        modified: text::utc(found.modified),
-    });
+    let (mut directories, mut files) = (Rows::new(usize::MAX), Rows::new(usize::MAX));
+    for walk::Found { path, usage, .. } in survey.directories.items() {
+        directories.offer(0, &Directory { path, bytes: usage.bytes, files: usage.files });
+    }
+    for walk::Found { path, usage, modified } in survey.files.items() {
+        files.offer(0, &File { path, bytes: usage.bytes, modified: &text::utc(*modified) });
+    }
+    let lists = (directories.list(ROOM * 6 / 13), files.list(ROOM * 6 / 13));
+    let (found, shown) = (directories.offered + files.offered, directories.shown + files.shown);
+    if let Some(count) = omitted(found, shown) {
+        add!(notes, "rows left out for length: {count}");
+    }
     fit(&mut survey.not_reached, ROOM / 13);
-    let mut hogs = Hogs {
+    Ok(Hogs {
         host: host::name(),
-        path: text::clipped(text::lossy_path(&space.path), 200),
+        path: text::clipped(text::lossy(&space.path), 200),
         partial,
         notes,
         total_bytes: survey.total.bytes,
         total_files: survey.total.files,
         filesystem_used_bytes: space.used,
-        directories: directories.collect(),
-        files: files.collect(),
+        directories: lists.0,
+        files: lists.1,
         not_reached: Some(survey.not_reached).filter(|paths| !paths.is_empty()),
-    };
-    let rows = |hogs: &Hogs| hogs.directories.len() + hogs.files.len();
-    let found = rows(&hogs);
-    fit(&mut hogs.directories, ROOM * 6 / 13);
-    fit(&mut hogs.files, ROOM * 6 / 13);
-    if let Some(count) = super::omitted(found, rows(&hogs)) {
-        hogs.notes.push(format!("rows left out for length: {count}"));
-    }
-    Ok(hogs)
+    })
 }

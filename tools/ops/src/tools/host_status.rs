@@ -1,18 +1,20 @@
 //! The host at a glance, with whatever looks wrong first.
 
+use super::rows::Rows;
 use super::{disk_usage, percent};
 use crate::config::Config;
-use crate::host::{self, cgroup};
-use crate::text;
+use crate::host::{self, cgroup, files, mounts::Mount};
+use crate::text::{self, add};
 use mcplet::{Result, Schema, tool};
+use std::ffi::CStr;
 
 /// A clock before 2025 has not been set since boot.
 const EARLIEST_CLOCK: u64 = 1_735_689_600;
 
-#[derive(Schema)]
+#[derive(Default, Schema)]
 pub struct HostStatus {
     warnings: Vec<String>,
-    host: String,
+    host: &'static str,
     os: Option<String>,
     kernel: String,
     uptime_seconds: u64,
@@ -43,97 +45,108 @@ pub struct HostStatus {
 #[tool(read_only, closed_world)]
 pub fn host_status(#[state] config: &Config) -> Result<HostStatus> {
     let mounts = disk_usage::mount_table()?;
-    let meminfo = text::read("/proc/meminfo");
-    let bytes = |key| (text::value(&meminfo, key).and_then(text::number)).unwrap_or(0) * 1024;
-    let memory = bytes("MemTotal:");
-    let limit = cgroup::memory(&mounts, &text::read("/proc/self/cgroup"), memory);
-    let (load, stat) = (text::read("/proc/loadavg"), text::read("/proc/stat"));
-    let cpus = (stat.lines()).filter_map(|line| line.strip_prefix("cpu"));
-    let release = text::read("/etc/os-release");
-    let uname = rustix::system::uname();
-    let [kernel, machine] = [uname.release(), uname.machine()].map(|c| text::lossy(c.to_bytes()));
-
-    let mut status = HostStatus {
-        warnings: Vec::new(),
-        host: host::name(),
-        os: text::value(&release, "PRETTY_NAME=").map(|name| name.trim_matches('"').into()),
-        kernel: format!("Linux {kernel} {machine}"),
-        uptime_seconds: host::uptime() as u64,
-        clock: text::utc(host::now()),
-        cpus: cpus.filter(|rest| !rest.starts_with(' ')).count() as u64,
-        load: (load.split(' ').take(3).filter_map(text::decimal)).collect(),
-        memory_total_bytes: memory,
-        memory_available_bytes: bytes("MemAvailable:"),
-        swap_total_bytes: bytes("SwapTotal:"),
-        swap_used_bytes: bytes("SwapTotal:").saturating_sub(bytes("SwapFree:")),
-        cgroup_limit_bytes: limit.as_ref().map(|limit| limit.bytes),
-        cgroup_used_bytes: limit.map(|limit| limit.used),
-        cpu_pressure: pressure("cpu"),
-        memory_pressure: pressure("memory"),
-        io_pressure: pressure("io"),
-        oom_kills: text::value(&text::read("/proc/vmstat"), "oom_kill ").and_then(text::number),
-        temperature_celsius: temperature(),
-        service_manager: config.manager_kind(),
-    };
-    status.warnings = status.concerns(host::now());
-    let disks = disk_usage::every_mount(&mounts);
-    status.warnings.extend(disks.warnings);
+    let mut status = HostStatus::default();
+    status.read_system();
+    status.read_load();
+    status.read_memory(&mounts);
+    status.service_manager = config.manager_kind();
+    status.warn(host::now());
+    disk_usage::every_mount(&mounts, &mut Rows::new(0), &mut status.warnings);
     Ok(status)
 }
 
 impl HostStatus {
-    fn concerns(&self, now: u64) -> Vec<String> {
-        let mut warnings = Vec::new();
-        let in_use = (self.memory_total_bytes).saturating_sub(self.memory_available_bytes);
-        let limit = self.cgroup_limit_bytes.unwrap_or(0);
-        for (what, used, total) in [
-            ("memory", in_use, self.memory_total_bytes),
-            ("swap", self.swap_used_bytes, self.swap_total_bytes),
-            ("the cgroup's memory limit", self.cgroup_used_bytes.unwrap_or(0), limit),
-        ] {
-            let share = percent(used, total);
-            if share >= 90 {
-                warnings.push(format!("{share}% of {what} is in use; see list_processes"));
-            }
+    fn read_system(&mut self) {
+        self.host = host::name();
+        let release = text::read("/etc/os-release");
+        let os = text::value(&release, "PRETTY_NAME=");
+        self.os = os.map(|os| os.strip_prefix("\"").map_or(os, |os| text::before(os, "\"")).into());
+        let uname = rustix::system::uname();
+        let part = |part: &CStr| text::lossy(part.to_bytes());
+        self.kernel = format!("Linux {} {}", part(uname.release()), part(uname.machine()));
+        self.uptime_seconds = host::uptime() as u64;
+        self.clock = text::utc(host::now());
+        self.temperature_celsius = temperature();
+    }
+
+    fn read_load(&mut self) {
+        let stat = text::read("/proc/stat");
+        let is_cpu = |line: &&str| line.strip_prefix("cpu").is_some_and(|it| !it.starts_with(" "));
+        self.cpus = text::lines(&stat).filter(is_cpu).count() as u64;
+        let load = text::read("/proc/loadavg");
+        for average in text::parts(&load, " ").take(3).filter_map(text::decimal) {
+            self.load.push(average);
         }
-        for (what, pressure, worrying) in [
-            ("a CPU", self.cpu_pressure, 80),
-            ("memory", self.memory_pressure, 10),
-            ("I/O", self.io_pressure, 30),
-        ] {
+        self.cpu_pressure = pressure("cpu");
+        self.memory_pressure = pressure("memory");
+        self.io_pressure = pressure("io");
+    }
+
+    fn read_memory(&mut self, mounts: &[Mount]) {
+        let meminfo = text::read("/proc/meminfo");
+        let bytes = |key| text::figure(&meminfo, key).unwrap_or(0) * 1024;
+        self.memory_total_bytes = bytes("MemTotal:");
+        self.memory_available_bytes = bytes("MemAvailable:");
+        self.swap_total_bytes = bytes("SwapTotal:");
+        self.swap_used_bytes = self.swap_total_bytes.saturating_sub(bytes("SwapFree:"));
+        let membership = text::read("/proc/self/cgroup");
+        if let Some(limit) = cgroup::memory(mounts, &membership, self.memory_total_bytes) {
+            (self.cgroup_limit_bytes, self.cgroup_used_bytes) =
+                (Some(limit.bytes), Some(limit.used));
+        }
+        self.oom_kills = text::figure(&text::read("/proc/vmstat"), "oom_kill ");
+    }
+
+    fn warn(&mut self, now: u64) {
+        let mut warn_of_use = |what: &str, used, total| {
+            if let share @ 90.. = percent(used, total) {
+                add!(self.warnings, "{share}% of {what} is in use; see list_processes");
+            }
+        };
+        let in_use = (self.memory_total_bytes).saturating_sub(self.memory_available_bytes);
+        warn_of_use("memory", in_use, self.memory_total_bytes);
+        warn_of_use("swap", self.swap_used_bytes, self.swap_total_bytes);
+        if let (Some(used), Some(limit)) = (self.cgroup_used_bytes, self.cgroup_limit_bytes) {
+            warn_of_use("the cgroup's memory limit", used, limit);
+        }
+        let mut warn_of_waits = |what: &str, pressure: Option<f64>, worrying: u64| {
             let share = pressure.unwrap_or(0.0) as u64;
             if share >= worrying {
-                warnings.push(format!("tasks waited for {what} {share}% of the last minute"));
+                add!(self.warnings, "tasks waited for {what} {share}% of the last minute");
             }
-        }
+        };
+        warn_of_waits("a CPU", self.cpu_pressure, 80);
+        warn_of_waits("memory", self.memory_pressure, 10);
+        warn_of_waits("I/O", self.io_pressure, 30);
         let (load, cpus) = (self.load.get(1).map_or(0, |&load| load as u64), self.cpus);
         if load >= 2 * cpus.max(1) {
-            warnings.push(format!("the 5-minute load is over {load} on {cpus} CPUs"));
+            add!(self.warnings, "the 5-minute load is over {load} on {cpus} CPUs");
         }
         if let Some(kills @ 1..) = self.oom_kills {
-            warnings.push(format!("OOM kills since boot: {kills}; see read_log for the kernel"));
+            add!(self.warnings, "OOM kills since boot: {kills}; see read_log for the kernel");
         }
         if let Some(degrees @ 80..) = self.temperature_celsius {
-            warnings.push(format!("a sensor reads {degrees} °C"));
+            add!(self.warnings, "a sensor reads {degrees} °C");
         }
         if now < EARLIEST_CLOCK {
-            warnings.push("the clock is not set, so certificates will be refused".into());
+            add!(self.warnings, "the clock is not set, so certificates will be refused");
         }
-        warnings
     }
 }
 
 fn pressure(resource: &str) -> Option<f64> {
-    let figures = text::read(&format!("/proc/pressure/{resource}"));
+    let figures = text::read_at(format_args!("/proc/pressure/{resource}"));
     text::decimal(text::after(&figures, "avg60=")?)
 }
 
 fn temperature() -> Option<u64> {
     const ZONES: &str = "/sys/class/thermal";
-    let zones = host::entries(ZONES).into_iter();
-    let millidegrees =
-        zones.filter_map(|zone| text::number(&text::read(&format!("{ZONES}/{zone}/temp"))));
-    Some(millidegrees.max()? / 1000)
+    let mut millidegrees = None;
+    for zone in &files::entries(ZONES).ok()? {
+        let reading = text::read_at(format_args!("{ZONES}/{zone}/temp"));
+        millidegrees = millidegrees.max(text::number(&reading));
+    }
+    Some(millidegrees? / 1000)
 }
 
 #[cfg(test)]
@@ -143,7 +156,7 @@ mod tests {
     fn healthy() -> HostStatus {
         HostStatus {
             warnings: Vec::new(),
-            host: "pi".into(),
+            host: "pi",
             os: None,
             kernel: String::new(),
             uptime_seconds: 1,
@@ -167,12 +180,14 @@ mod tests {
 
     #[test]
     fn a_healthy_host_has_no_warnings() {
-        assert_eq!(healthy().concerns(EARLIEST_CLOCK), [""; 0]);
+        let mut status = healthy();
+        status.warn(EARLIEST_CLOCK);
+        assert_eq!(status.warnings, [""; 0]);
     }
 
     #[test]
     fn a_full_container_is_reported_though_the_machine_has_room() {
-        let status = HostStatus {
+        let mut status = HostStatus {
             cgroup_limit_bytes: Some(100),
             cgroup_used_bytes: Some(97),
             oom_kills: Some(2),
@@ -183,6 +198,7 @@ mod tests {
             "OOM kills since boot: 2; see read_log for the kernel",
             "the clock is not set, so certificates will be refused",
         ];
-        assert_eq!(status.concerns(0), expected);
+        status.warn(0);
+        assert_eq!(status.warnings, expected);
     }
 }

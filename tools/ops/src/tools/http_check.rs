@@ -1,10 +1,11 @@
 //! Whether a web server answers. Only the status code is kept of what it sends.
 
-use super::fail;
+use super::{fail, fail_about};
 use crate::config::Config;
 use crate::target::{self, Failure, Target};
 use crate::{host, text};
 use mcplet::{Result, Schema, tool};
+use std::fmt::Write as _;
 use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
@@ -15,7 +16,7 @@ const MAX_HEAD: usize = 16 * 1024;
 #[derive(Schema)]
 pub struct HttpCheck {
     /// The host that made the check.
-    host: String,
+    host: &'static str,
     /// answered, no_answer, closed, not_http, or an outcome of check_port.
     outcome: &'static str,
     status: Option<u64>,
@@ -39,28 +40,27 @@ pub fn http_check(
     #[arg(default = 5, min = 1, max = 30)]
     timeout: u32,
 ) -> Result<HttpCheck> {
-    let invalid = |what, value, why| fail(format!("{what} {}: {why}", text::quoted(value)));
-    let Url { secure, target, path } = Url::parse(url).map_err(|why| invalid("url", url, why))?;
-    let authority = match host_header {
-        Some(name) => Target::parse(name).map_err(|why| invalid("host_header", name, why))?,
-        None => target.clone(),
+    let Url { secure, mut target, path } =
+        Url::parse(url).map_err(|why| fail_about("url ", url, &why))?;
+    let request = match host_header {
+        Some(name) => request(
+            path,
+            &Target::parse(name).map_err(|why| fail_about("host_header ", name, &why))?,
+        ),
+        None => request(path, &target),
     };
-    let port = target.port.unwrap_or(if secure { 443 } else { 80 });
-    let permit = target::permit(&config.targets, target.host, port).map_err(fail)?;
+    target.port.get_or_insert(if secure { 443 } else { 80 });
+    let permit = target::permit(&config.targets, &target).map_err(fail)?;
 
-    let start = Instant::now();
+    let (start, mut address) = (Instant::now(), None);
     let until = start + Duration::from_secs(timeout.into());
-    let attempt = permit.connect(until);
-    let connect_milliseconds = (attempt.stream.is_ok()).then(|| target::milliseconds(start));
-    let answer = attempt.stream.and_then(|stream| {
+    let stream = permit.connect(until, &mut address);
+    let connect_milliseconds = stream.is_ok().then(|| target::milliseconds(start));
+    let answer = stream.and_then(|stream| {
         if secure {
-            let why = "this server speaks no TLS, so it cannot see the certificate or the status";
-            return Err(Failure("open", why.into()));
+            let why = "mcplet-ops speaks no TLS, so it cannot see the certificate or the status";
+            return Err(Failure::new("open", &why));
         }
-        let request = format!(
-            "GET {path} HTTP/1.1\r\nHost: {authority}\r\nUser-Agent: mcplet-ops\r\n\
-             Accept: */*\r\nConnection: close\r\n\r\n"
-        );
         exchange(stream, &request, until)
     });
     let (outcome, status, detail) = match answer {
@@ -71,75 +71,86 @@ pub fn http_check(
         host: host::name(),
         outcome,
         status,
-        address: attempt.address.map(|address| address.to_string()),
+        address,
         connect_milliseconds,
         milliseconds: target::milliseconds(start),
         detail,
     })
 }
 
-struct Url {
+struct Url<'a> {
     secure: bool,
     target: Target,
-    /// With the query; visible ASCII only, so that it cannot end the request line.
-    path: String,
+    /// With the query, and without the first `/`.
+    path: &'a str,
 }
 
-impl Url {
-    fn parse(url: &str) -> std::result::Result<Self, String> {
-        let (scheme, rest) = url.trim_ascii().split_once("://").unwrap_or_default();
+impl<'a> Url<'a> {
+    fn parse(url: &'a str) -> std::result::Result<Self, &'static str> {
+        let (scheme, rest) = text::cut(url.trim_ascii(), "://").unwrap_or_default();
         let secure = scheme.eq_ignore_ascii_case("https");
         if !secure && !scheme.eq_ignore_ascii_case("http") {
-            return Err("expected it to start with http:// or https://".into());
+            return Err("expected it to start with http:// or https://");
         }
-        let rest = rest.split_once('#').map_or(rest, |(kept, _)| kept);
-        let (authority, rest) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
-        if authority.contains('@') {
-            return Err("a user name or password is not supported".into());
+        let rest = text::before(rest, "#");
+        let authority = text::before(text::before(rest, "/"), "?");
+        if text::mentions(authority, "@") {
+            return Err("a user name or password is not supported");
         }
-        let mut path = String::from("/");
-        for byte in rest.strip_prefix('/').unwrap_or(rest).bytes() {
-            if byte.is_ascii_graphic() {
-                path.push(byte.into());
-            } else {
-                path += &format!("%{byte:02X}");
-            }
-        }
-        let target = Target::parse(authority)?;
-        Ok(Self { secure, target, path })
+        let path = rest.get(authority.len()..).unwrap_or("");
+        let path = path.strip_prefix("/").unwrap_or(path);
+        Ok(Self { secure, target: Target::parse(authority)?, path })
     }
 }
 
-fn exchange(
-    mut stream: TcpStream,
-    request: &str,
-    until: Instant,
-) -> std::result::Result<u64, Failure> {
-    let silent = || Failure("no_answer", "it accepted the connection and sent no status".into());
-    let broken = |error: std::io::Error| match error.kind() {
-        ErrorKind::WouldBlock | ErrorKind::TimedOut => silent(),
-        _ => Failure("closed", error.to_string()),
-    };
-    let mut head = vec![0; MAX_HEAD];
-    let (mut length, mut unsent) = (0, request.as_bytes());
-    loop {
-        let left = until.saturating_duration_since(Instant::now());
-        if left.is_zero() {
-            return Err(silent());
-        }
-        stream.set_write_timeout(Some(left)).map_err(broken)?;
-        stream.set_read_timeout(Some(left)).map_err(broken)?;
-        stream.write_all(std::mem::take(&mut unsent)).map_err(broken)?;
-        match stream.read(&mut head[length..]).map_err(broken)? {
-            0 => return Err(Failure("closed", "it hung up without a status".into())),
-            read => length += read,
-        }
-        match status(&text::lossy(&head[..length])) {
-            Head::Status(status) => return Ok(status),
-            Head::Unfinished if length < MAX_HEAD => {}
-            _ => return Err(Failure("not_http", "it answered in another protocol".into())),
+/// The path is sent as visible ASCII only, so that it cannot end the request line.
+fn request(path: &str, authority: &Target) -> String {
+    let mut sent = String::new();
+    for byte in path.bytes() {
+        if byte.is_ascii_graphic() {
+            sent.push(byte.into());
+        } else {
+            let _ = write!(sent, "%{byte:02X}");
         }
     }
+    format!(
+        "GET /{sent} HTTP/1.1\r\nHost: {authority}\r\nUser-Agent: mcplet-ops\r\n\
+         Accept: */*\r\nConnection: close\r\n\r\n"
+    )
+}
+
+fn exchange(stream: TcpStream, request: &str, until: Instant) -> std::result::Result<u64, Failure> {
+    let (word, why) = match read_head(stream, request, until) {
+        Ok(Head::Status(status)) => return Ok(status),
+        Ok(Head::Unfinished) => ("closed", "it hung up without a status"),
+        Ok(Head::Foreign) => ("not_http", "it answered in another protocol"),
+        Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {
+            ("no_answer", "connected, but no status came before the timeout")
+        }
+        Err(error) => return Err(Failure::new("closed", &error)),
+    };
+    Err(Failure::new(word, &why))
+}
+
+fn read_head(mut stream: TcpStream, request: &str, until: Instant) -> std::io::Result<Head> {
+    let mut head = vec![0; MAX_HEAD];
+    let (mut length, mut unsent) = (0, request.as_bytes());
+    while length < MAX_HEAD {
+        let left = until.saturating_duration_since(Instant::now());
+        if left.is_zero() {
+            return Err(ErrorKind::TimedOut.into());
+        }
+        stream.set_write_timeout(Some(left))?;
+        stream.set_read_timeout(Some(left))?;
+        stream.write_all(std::mem::take(&mut unsent))?;
+        let read = stream.read(&mut head[length..])?;
+        length += read;
+        let head = status(&text::lossy(&head[..length]));
+        if read == 0 || head != Head::Unfinished {
+            return Ok(head);
+        }
+    }
+    Ok(Head::Foreign)
 }
 
 #[derive(Debug, PartialEq)]
@@ -155,7 +166,7 @@ fn status(mut head: &str) -> Head {
         if !head.starts_with("HTTP/") && !"HTTP/".starts_with(head) {
             return Head::Foreign;
         }
-        let Some((line, _)) = head.split_once('\n') else {
+        let Some((line, _)) = text::cut(head, "\n") else {
             return Head::Unfinished;
         };
         match (text::number(text::word(line, 1)), text::after(head, "\r\n\r\n")) {
@@ -184,12 +195,13 @@ mod tests {
     #[test]
     fn a_url_cannot_add_to_the_request() {
         let url = Url::parse("HTTP://[::1]:81?a b\r\nX: é#part").unwrap();
-        assert_eq!(url.target.to_string(), "[::1]:81");
-        assert_eq!(url.path, "/?a%20b%0D%0AX:%20%C3%A9");
+        let start = "GET /?a%20b%0D%0AX:%20%C3%A9 HTTP/1.1\r\nHost: [::1]:81\r\n";
+        assert!(request(url.path, &url.target).starts_with(start));
         assert!(Url::parse("http://localhost@other.test/").is_err());
-        for url in text::mutations("http://localhost:80/a?b").filter_map(|u| Url::parse(&u).ok()) {
-            let sent = format!("{}{}", url.target, url.path);
-            assert!(sent.bytes().all(|byte| byte.is_ascii_graphic()), "{sent}");
+        for written in text::mutations("http://localhost:80/a?b") {
+            let Ok(url) = Url::parse(&written) else { continue };
+            let sent = request(url.path, &url.target);
+            assert_eq!(sent.bytes().filter(|byte| !byte.is_ascii_graphic()).count(), 18, "{sent}");
         }
     }
 }

@@ -1,11 +1,12 @@
 //! The processes that use the most.
 
-use super::{ROOM, fail, fit, unseen_processes};
+use super::rows::{ROOM, Rows};
+use super::{fail, unseen_processes};
 use crate::host::accounts::Accounts;
 use crate::host::processes::{self, Proc, Process};
 use crate::top::Top;
 use crate::{host, text};
-use mcplet::{Result, Schema, tool};
+use mcplet::{Encoded, Result, Schema, tool};
 use std::time::{Duration, Instant};
 
 /// How long CPU use is watched for.
@@ -20,19 +21,19 @@ pub enum Sort {
 
 #[derive(Schema)]
 pub struct Processes {
-    host: String,
+    host: &'static str,
     /// How many there are, shown or not.
     matching: u64,
-    processes: Vec<Row>,
+    processes: Encoded<[Row<'static>]>,
     note: Option<String>,
 }
 
 #[derive(Schema)]
-pub struct Row {
+pub struct Row<'a> {
     pid: u32,
     parent: u32,
-    name: String,
-    user: String,
+    name: &'a str,
+    user: &'a str,
     state: &'static str,
     rss_bytes: u64,
     /// Of one CPU: measured now when sorted by cpu, else averaged over the process's life.
@@ -58,7 +59,7 @@ pub fn list_processes(
         let all = proc.pids().into_iter().filter_map(|pid| proc.process(pid));
         all.filter(|process| name.is_none_or(|name| is_named(&process.name, name))).for_each(visit);
     };
-    let hertz = rustix::param::clock_ticks_per_second();
+    let hertz = processes::TICKS_PER_SECOND;
 
     // Each pid's CPU time at the start of the sample, in the order of the pids.
     let mut earlier = Vec::new();
@@ -67,7 +68,7 @@ pub fn list_processes(
         let start = Instant::now();
         each(&mut |process| earlier.push((process.pid, process.cpu)));
         std::thread::sleep(SAMPLE);
-        sampled = Some(start.elapsed().as_millis() as u64 * hertz / 1000);
+        sampled = Some((start.elapsed().as_secs_f64() * hertz as f64) as u64);
     }
     let now = (host::uptime() * hertz as f64) as u64;
     let mut top = Top::new(limit as usize);
@@ -86,26 +87,28 @@ pub fn list_processes(
 
     let matching = top.offered as u64;
     let accounts = Accounts::read();
-    let mut rows = Top::new(limit as usize);
-    for (process, per_mille) in top.into_items() {
+    let mut rows = Rows::new(limit as usize);
+    for (process, per_mille) in top.items() {
         if let Some((uid, rss_bytes)) = processes::account_and_memory(process.pid) {
             // The exact figure may put near neighbours in another order.
-            rows.offer(if sort == Sort::Memory { rss_bytes } else { 0 }, || Row {
-                pid: process.pid,
-                parent: process.parent,
-                name: process.name,
-                user: accounts.name(uid),
-                state: process.state,
-                rss_bytes,
-                cpu_percent: per_mille as f64 / 10.0,
-                cpu_seconds: process.cpu / hertz,
-                age_seconds: now.saturating_sub(process.started) / hertz,
-                threads: process.threads,
-            });
+            rows.offer(
+                if sort == Sort::Memory { rss_bytes } else { 0 },
+                &Row {
+                    pid: process.pid,
+                    parent: process.parent,
+                    name: &process.name,
+                    user: &accounts.name(uid),
+                    state: process.state,
+                    rss_bytes,
+                    cpu_percent: *per_mille as f64 / 10.0,
+                    cpu_seconds: process.cpu / hertz,
+                    age_seconds: now.saturating_sub(process.started) / hertz,
+                    threads: process.threads,
+                },
+            );
         }
     }
-    let mut processes = rows.into_items();
-    fit(&mut processes, ROOM);
+    let processes = rows.list(ROOM);
     Ok(Processes { host: host::name(), matching, processes, note: unseen_processes(0) })
 }
 

@@ -1,34 +1,35 @@
 //! Who listens where.
 
-use super::{ROOM, fail, fit, omitted, unseen_processes};
+use super::rows::{ROOM, Rows, omitted};
+use super::{fail, fail_with, unseen_processes};
 use crate::host::accounts::Accounts;
 use crate::host::processes::Proc;
 use crate::host::{self, sockets};
 use crate::text;
 use crate::top::Top;
-use mcplet::{Result, Schema, tool};
+use mcplet::{Encoded, Result, Schema, tool};
 
 const MAX_ROWS: usize = 100;
 
 #[derive(Schema)]
 pub struct Ports {
-    host: String,
+    host: &'static str,
     /// TCP, then UDP, by port.
-    listeners: Vec<Listener>,
+    listeners: Encoded<[Listener<'static>]>,
     omitted: Option<u64>,
     note: Option<String>,
 }
 
 #[derive(Schema)]
-pub struct Listener {
+pub struct Listener<'a> {
     protocol: &'static str,
-    address: String,
+    address: &'a str,
     port: u16,
     /// Other hosts cannot reach it.
     loopback_only: bool,
     /// Connections not yet accepted (TCP), or bytes not yet read (UDP).
     queue: u64,
-    user: String,
+    user: &'a str,
     /// The lowest pid that holds the socket.
     pid: Option<u32>,
     program: Option<String>,
@@ -51,22 +52,10 @@ pub fn listening_ports(
             lowest.offer(rank, || socket);
         }
     })
-    .map_err(|error| fail(format!("cannot read /proc/net: {error}")))?;
+    .map_err(|error| fail_with("cannot read /proc/net: ", &error))?;
 
-    let total = lowest.offered;
-    let sockets = lowest.into_items();
-    let listeners = sockets.iter().map(|socket| Listener {
-        protocol: socket.protocol,
-        address: socket.address.to_string(),
-        port: socket.port,
-        loopback_only: socket.address.is_loopback(),
-        queue: socket.queue,
-        user: accounts.name(socket.uid),
-        pid: None,
-        program: None,
-    });
-    let mut listeners: Vec<Listener> = listeners.collect();
-
+    let sockets = lowest.items();
+    let mut owners = [None; MAX_ROWS];
     let (mut ownerless, mut denied) = (sockets.len(), 0);
     for pid in proc.pids() {
         if ownerless == 0 {
@@ -78,21 +67,32 @@ pub fn listening_ports(
             };
             let inode = str::from_utf8(inode).ok().and_then(text::number);
             let index = sockets.iter().position(|socket| Some(socket.inode) == inode);
-            if let Some(listener) = index.map(|index| &mut listeners[index])
-                && listener.pid.is_none()
-            {
-                (listener.pid, listener.program) = (Some(pid), Some(proc.name(pid)));
+            if let Some(owner @ None) = index.map(|index| &mut owners[index]) {
+                *owner = Some(pid);
                 ownerless -= 1;
             }
             ownerless > 0
         });
         denied += u64::from(!allowed);
     }
-    fit(&mut listeners, ROOM);
+    let mut rows = Rows::new(MAX_ROWS);
+    for (socket, &pid) in sockets.iter().zip(&owners) {
+        let row = Listener {
+            protocol: socket.protocol,
+            address: &format!("{}", socket.address),
+            port: socket.port,
+            loopback_only: socket.address.is_loopback(),
+            queue: socket.queue,
+            user: &accounts.name(socket.uid),
+            pid,
+            program: pid.map(|pid| proc.name(pid)),
+        };
+        rows.offer(0, &row);
+    }
     Ok(Ports {
         host: host::name(),
-        omitted: omitted(total, listeners.len()),
-        listeners,
+        listeners: rows.list(ROOM),
+        omitted: omitted(lowest.offered, rows.shown),
         note: (ownerless > 0).then(|| unseen_processes(denied)).flatten(),
     })
 }

@@ -12,12 +12,13 @@ mod listening_ports;
 mod network_status;
 mod read_log;
 mod restart_service;
+mod rows;
 mod service_status;
 mod whoami;
 
 use crate::host;
-use mcplet::json::Writer;
-use mcplet::{Error, Schema, Tool};
+use crate::text::Quoted;
+use mcplet::{Error, Tool};
 use std::fmt::Display;
 
 pub const ALL: &[Tool] = &[
@@ -36,37 +37,27 @@ pub const ALL: &[Tool] = &[
     restart_service::restart_service::TOOL,
 ];
 
-/// The bytes of JSON that the lists of one result may take, which leaves room for the rest of it
-/// within 16,000 characters.
-const ROOM: usize = 13_000;
-
-/// Drops the rows that do not fit in `room` bytes of JSON.
-fn fit<T: Schema>(rows: &mut Vec<T>, room: usize) {
-    let mut json = Writer::default();
-    let fitting = rows.iter().take_while(|row| {
-        row.write(&mut json);
-        json.as_bytes().len() <= room
-    });
-    let count = fitting.count();
-    rows.truncate(count);
-}
-
-/// How many of `total` rows are not `shown`, if any.
-fn omitted(total: usize, shown: usize) -> Option<u64> {
-    (total > shown).then(|| (total - shown) as u64)
-}
-
 /// An error that names the host, as results do: a client may have several of these servers.
 fn fail(why: impl Display) -> Error {
-    format!("{}: {why}", host::name()).into()
+    fail_with("", &why)
+}
+
+/// Like [`fail`], with some words before the cause.
+fn fail_with(context: &str, why: &dyn Display) -> Error {
+    format_args!("{}: {context}{why}", host::name()).into()
+}
+
+/// Like [`fail`], about something that the caller wrote.
+fn fail_about(what: &str, written: &str, why: &dyn Display) -> Error {
+    fail_with(what, &format_args!("{}: {why}", Quoted(written)))
 }
 
 /// Says that some processes could not be looked into, so that a short list is not read as proof.
 fn unseen_processes(denied: u64) -> Option<String> {
-    let which = match denied {
-        _ if host::processes::others_are_hidden() => "other accounts' processes (hidepid)".into(),
+    let which: &dyn Display = match denied {
+        _ if host::processes::others_are_hidden() => &"other accounts' processes (hidepid)",
         0 => return None,
-        _ => format!("the open files of {denied} processes"),
+        _ => &format!("the open files of {denied} processes"),
     };
     Some(format!(
         "Incomplete: this account may not see {which}. That takes root, or CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH."

@@ -1,33 +1,33 @@
 //! How this host is connected.
 
-use super::{ROOM, fail, fit, omitted};
+use super::fail_with;
+use super::rows::{ROOM, Rows, fit};
 use crate::host::{self, network};
-use crate::text;
-use crate::top::Top;
-use mcplet::{Result, Schema, tool};
+use crate::text::{self, add};
+use mcplet::{Encoded, Result, Schema, tool};
 
 const MAX_ADDRESSES: usize = 20;
 
 #[derive(Schema)]
 pub struct Network {
     warnings: Vec<String>,
-    host: String,
-    default_routes: Vec<Route>,
+    host: &'static str,
+    default_routes: Encoded<[Route<'static>]>,
     resolvers: Vec<String>,
-    interfaces: Vec<Interface>,
+    interfaces: Encoded<[Interface<'static>]>,
     omitted: Option<u64>,
 }
 
 #[derive(Schema)]
-pub struct Route {
-    interface: Option<String>,
+pub struct Route<'a> {
+    interface: Option<&'a str>,
     gateway: Option<String>,
     metric: u32,
 }
 
 #[derive(Schema)]
-pub struct Interface {
-    name: String,
+pub struct Interface<'a> {
+    name: &'a str,
     /// up, down or no_carrier.
     state: &'static str,
     /// Up to twenty.
@@ -45,29 +45,45 @@ pub struct Interface {
 /// nothing.
 #[tool(read_only, closed_world)]
 pub fn network_status() -> Result<Network> {
-    report().map_err(|error| fail(format!("cannot ask the kernel through netlink: {error}")))
+    report().map_err(|error| fail_with("cannot ask the kernel through netlink: ", &error))
 }
 
 fn report() -> std::io::Result<Network> {
-    let (links, addresses) = (network::links()?, network::addresses()?);
+    let mut all_addresses = Vec::new();
+    network::addresses(&mut |address| all_addresses.push(address))?;
     let routes = network::default_routes()?;
     let mut warnings = Vec::new();
+    let mut default_routes = Rows::new(8);
+    // Gives whether there are any through `link`.
+    let mut offer_routes = |link: Option<u32>, interface: Option<&str>| {
+        let before = default_routes.offered;
+        for (index, route) in routes.iter().enumerate().filter(|(_, route)| route.link == link) {
+            let gateway = route.gateway.map(|gateway| format!("{gateway}"));
+            default_routes
+                .offer(!index as u64, &Route { interface, gateway, metric: route.metric });
+        }
+        default_routes.offered > before
+    };
+    offer_routes(None, None);
 
-    let mut interfaces = Top::new(100);
-    for link in &links {
-        let own = (addresses.iter()).filter(|address| address.link == link.index);
-        let own = own.map(|address| format!("{}/{}", address.ip, address.prefix));
-        let addresses: Vec<String> = own.take(MAX_ADDRESSES).collect();
-        let is_way_out = routes.iter().any(|route| route.link == Some(link.index));
+    let mut interfaces = Rows::new(100);
+    network::links(&mut |link| {
+        let mut addresses = Vec::new();
+        for address in &all_addresses {
+            if address.link == link.index && addresses.len() < MAX_ADDRESSES {
+                add!(addresses, "{}/{}", address.ip, address.prefix);
+            }
+        }
+        let is_way_out = offer_routes(Some(link.index), Some(link.name));
         if is_way_out && link.state != "up" {
-            warnings.push(format!("{} has a default route and no carrier", link.name));
+            add!(warnings, "{} has a default route and no carrier", link.name);
         }
         let [_, _, rx_bytes, tx_bytes, rx_errors, tx_errors, rx_dropped, tx_dropped] =
             link.counters;
         // On a host with many containers, the interfaces that matter must not be the ones cut.
         let rank = 2 * u64::from(is_way_out) + u64::from(!addresses.is_empty());
-        interfaces.offer(rank, || Interface {
-            name: link.name.clone(),
+        let row = Interface {
+            name: link.name,
             state: link.state,
             addresses,
             mtu: link.mtu,
@@ -77,33 +93,29 @@ fn report() -> std::io::Result<Network> {
             tx_errors,
             rx_dropped,
             tx_dropped,
-        });
-    }
+        };
+        interfaces.offer(rank, &row);
+    })?;
     if routes.is_empty() {
-        warnings.push("the main routing table has no default route".into());
+        add!(warnings, "the main routing table has no default route");
     }
-    let default_routes = routes.iter().take(8).map(|route| Route {
-        interface: (links.iter().find(|link| Some(link.index) == route.link))
-            .map(|link| link.name.clone()),
-        gateway: route.gateway.map(|gateway| gateway.to_string()),
-        metric: route.metric,
-    });
 
-    let resolv_conf = text::read("/etc/resolv.conf");
-    let servers = (resolv_conf.lines()).filter(|line| text::word(line, 0) == "nameserver");
-    let mut resolvers: Vec<String> = servers.map(|line| text::word(line, 1).into()).collect();
-    if resolvers.is_empty() {
-        warnings.push("found no nameserver in /etc/resolv.conf".into());
+    let mut resolvers = Vec::new();
+    for line in text::lines(&text::read("/etc/resolv.conf")) {
+        if text::word(line, 0) == "nameserver" {
+            add!(resolvers, "{}", text::word(line, 1));
+        }
     }
-    let mut interfaces = interfaces.into_items();
+    if resolvers.is_empty() {
+        add!(warnings, "found no nameserver in /etc/resolv.conf");
+    }
     fit(&mut resolvers, 500);
-    fit(&mut interfaces, ROOM);
     Ok(Network {
         warnings,
         host: host::name(),
-        default_routes: default_routes.collect(),
+        default_routes: default_routes.list(ROOM),
         resolvers,
-        omitted: omitted(links.len(), interfaces.len()),
-        interfaces,
+        interfaces: interfaces.list(ROOM),
+        omitted: interfaces.omitted(),
     })
 }

@@ -1,10 +1,12 @@
 //! The end of an allowed log.
 
-use super::{ROOM, fail, fit};
+use super::fail;
+use super::rows::{ROOM, fit, omitted};
 use crate::config::{Config, KERNEL};
+use crate::deadline;
 use crate::host::{self, kernel_log, tail::Tail};
 use crate::service::Name;
-use crate::{deadline, text};
+use crate::text::{Quoted, add};
 use mcplet::{Result, Schema, tool};
 use std::io::ErrorKind;
 use std::time::Duration;
@@ -17,7 +19,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 #[derive(Schema)]
 pub struct Log {
-    host: String,
+    host: &'static str,
     /// Where the lines came from.
     source: String,
     /// Oldest first.
@@ -36,52 +38,53 @@ pub fn read_log(
     #[arg(max = 200)]
     contains: Option<&str>,
 ) -> Result<Log> {
-    let tail = Tail::new(lines as usize, contains.unwrap_or(""));
+    let mut tail = Tail::new(lines as usize, contains.unwrap_or(""));
     let mut notes = Vec::new();
-    let (source, mut tail) = if source.eq_ignore_ascii_case(KERNEL) {
-        let uptime = host::uptime() as u64;
-        notes.push(format!("times are seconds since boot, which was {uptime} s ago"));
-        kernel(tail)
+    let source = if source.eq_ignore_ascii_case(KERNEL) {
+        add!(notes, "times are seconds since boot, which was {} s ago", host::uptime() as u64);
+        kernel(&mut tail)
     } else {
-        config.permit_log(source).and_then(|()| allowed(config, source, tail))
+        allowed(config, source, &mut tail)
     }
     .map_err(fail)?;
 
     if tail.gave_up {
-        notes.push("only the end of the log was searched; older lines may match".into());
+        add!(notes, "only the end of the log was searched; older lines may match");
     }
     let found = tail.lines.len();
     fit(&mut tail.lines, if lines > DEFAULT_LINES { LARGE_ROOM } else { ROOM });
-    if let Some(count) = super::omitted(found, tail.lines.len()) {
-        notes.push(format!("older lines left out for length: {count}"));
+    if let Some(count) = omitted(found, tail.lines.len()) {
+        add!(notes, "older lines left out for length: {count}");
     }
     tail.lines.reverse();
     Ok(Log { host: host::name(), source, lines: tail.lines, notes })
 }
 
-/// Where the lines came from, and the lines.
-type Read = std::result::Result<(String, Tail), String>;
+/// Where the lines came from.
+type Read = std::result::Result<String, String>;
 
-fn kernel(mut tail: Tail) -> Read {
+fn kernel(tail: &mut Tail) -> Read {
     let path = kernel_log::PATH;
-    kernel_log::read(&mut tail).map_err(|error| match error.kind() {
+    kernel_log::read(tail).map_err(|error| match error.kind() {
         ErrorKind::PermissionDenied => {
             format!("this account may not read {path}; that takes root or CAP_SYSLOG")
         }
         _ => format!("cannot read {path}: {error}"),
     })?;
-    Ok((KERNEL.into(), tail))
+    Ok(KERNEL.into())
 }
 
-fn allowed(config: &Config, source: &str, mut tail: Tail) -> Read {
-    if source.starts_with('/') {
-        let path = source.to_owned();
-        let read = move || tail.read_file(&path).map(|()| (path, tail));
-        return deadline::within(source, TIME_LIMIT, read)
-            .map_err(|error| format!("cannot read {}: {error}", text::quoted(source)));
+fn allowed(config: &Config, source: &str, tail: &mut Tail) -> Read {
+    config.permit_log(source)?;
+    if source.starts_with("/") {
+        let (path, mut lent) = (source.to_owned(), std::mem::take(tail));
+        let read = move || lent.read_file(&path).map(|()| lent);
+        *tail = *deadline::within(source, TIME_LIMIT, read)
+            .map_err(|error| format!("cannot read {}: {error}", Quoted(source)))?;
+        return Ok(source.into());
     }
     let (manager, name) = (config.manager()?, Name::parse(source)?);
     // A misspelt name must not look like a quiet service.
     manager.status(name)?;
-    Ok((manager.log(name, &mut tail)?, tail))
+    manager.log(name, tail)
 }

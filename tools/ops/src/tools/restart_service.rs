@@ -4,8 +4,9 @@
 use super::fail;
 use crate::config::Config;
 use crate::deadline::lock;
-use crate::service::{self, State, Status};
-use crate::{audit, host, text};
+use crate::service::{State, Status};
+use crate::text::Quoted;
+use crate::{audit, host};
 use mcplet::{Ask, Call, Capability, Confirmed, Error, Refusal, Result, Schema, tool};
 use std::sync::Mutex;
 use std::time::Duration;
@@ -20,7 +21,7 @@ type Answer = std::result::Result<Confirmed, Refusal>;
 
 #[derive(Schema)]
 pub struct Restart {
-    host: String,
+    host: &'static str,
     before: Status,
     /// About a second after the manager finished.
     after: Status,
@@ -37,7 +38,7 @@ pub fn restart_service(
     #[ask(|ask| approve(ask, config, name))] answer: Answer,
 ) -> Result<Restart> {
     let refused = |why: String| refuse(call, name, &why);
-    answer.map_err(|refusal| refused(refusal.to_string()))?;
+    answer.map_err(|refusal| refused(format!("{refusal}")))?;
     let _turn = Turn::take(name).ok_or_else(|| refused("a restart is under way".into()))?;
     let service = config.permit_restart(name).map_err(refused)?;
     let manager = config.manager().map_err(refused)?;
@@ -45,23 +46,20 @@ pub fn restart_service(
 
     // Written first, so that there is a record even if this server does not outlive the restart.
     audit::restart(call, name, "started", None);
-    let verdict = service::restart(manager, config.elevator.as_ref(), service);
+    let verdict = manager.restart(service, config.elevator.as_ref());
     if verdict.is_ok() {
         std::thread::sleep(SETTLE);
     }
-    let after = manager.status(service).unwrap_or_else(|detail| Status {
-        name: name.into(),
-        detail,
-        ..Status::default()
-    });
+    let after =
+        manager.status(service).unwrap_or_else(|why| Status::new(name, State::Unknown, &why));
     let verdict = verdict.and_then(|()| match after.state {
         State::Failed => Err("it started and then failed; see read_log".into()),
         _ => Ok(()),
     });
     if let Err(why) = verdict {
         audit::restart(call, name, "failed", Some(&why));
-        let (before, after) = (before.detail, after.detail);
-        return Err(fail(format!(
+        let (before, after) = (&before.detail, &after.detail);
+        return Err(fail(format_args!(
             "the restart of {name} failed: {why}\nBefore: {before}\nAfter: {after}"
         )));
     }
@@ -83,7 +81,7 @@ fn approve(ask: &mut Ask, config: &Config, name: &str) -> Result<Answer> {
 
 fn refuse(call: &Call, name: &str, why: &str) -> Error {
     audit::restart(call, name, "refused", Some(why));
-    fail(format!("{} was not restarted: {why}", text::quoted(name)))
+    fail(format_args!("{} was not restarted: {why}", Quoted(name)))
 }
 
 /// The right to restart one service, until it is dropped.
@@ -102,6 +100,9 @@ impl<'a> Turn<'a> {
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        lock(&UNDER_WAY).retain(|other| other != self.0);
+        let mut under_way = lock(&UNDER_WAY);
+        if let Some(index) = under_way.iter().position(|other| other == self.0) {
+            under_way.swap_remove(index);
+        }
     }
 }

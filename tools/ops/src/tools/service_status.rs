@@ -1,23 +1,23 @@
 //! Which services have failed, or how one is doing.
 
-use super::{ROOM, fail, fit, omitted};
+use super::rows::{ROOM, Rows, omitted};
+use super::{fail, fail_about};
 use crate::config::Config;
+use crate::host;
 use crate::service::{Name, State, Status};
-use crate::top::Top;
-use crate::{host, text};
-use mcplet::{Result, Schema, tool};
+use mcplet::{Encoded, Result, Schema, tool};
 
 #[derive(Default, Schema)]
 pub struct Services {
-    host: String,
+    host: &'static str,
     manager: &'static str,
     /// The one that was named.
     service: Option<Status>,
-    failed: Option<Vec<Status>>,
+    failed: Option<Encoded<[Status]>>,
     /// Starting, stopping or unknown.
-    other: Option<Vec<Status>>,
-    running: Option<Vec<String>>,
-    stopped: Option<Vec<String>>,
+    other: Option<Encoded<[Status]>>,
+    running: Option<Encoded<[String]>>,
+    stopped: Option<Encoded<[String]>>,
     omitted: Option<u64>,
 }
 
@@ -30,42 +30,31 @@ pub fn service_status(
     name: Option<&str>,
 ) -> Result<Services> {
     let manager = config.manager().map_err(fail)?;
-    let report = Services { host: host::name(), manager: manager.kind(), ..Services::default() };
+    let mut report =
+        Services { host: host::name(), manager: manager.kind(), ..Services::default() };
     if let Some(name) = name {
-        let name =
-            Name::parse(name).map_err(|why| fail(format!("{}: {why}", text::quoted(name))))?;
-        let service = Some(manager.status(name).map_err(fail)?);
-        return Ok(Services { service, ..report });
+        let name = Name::parse(name).map_err(|why| fail_about("", name, &why))?;
+        report.service = Some(manager.status(name).map_err(fail)?);
+        return Ok(report);
     }
-    let mut all = Top::new(usize::MAX);
-    for status in manager.list().map_err(fail)? {
-        all.offer(alphabetical(&status.name), || status);
-    }
-    let total = all.offered;
-    let (mut failed, mut other) = (Vec::new(), Vec::new());
-    let (mut running, mut stopped) = (Vec::new(), Vec::new());
-    for status in all.into_items() {
+    let mut lists = [const { Rows::new(usize::MAX) }; 4];
+    let [failed, other, running, stopped] = &mut lists;
+    let listed = manager.list(&mut |status| {
+        let rank = alphabetical(&status.name);
         match status.state {
-            State::Failed => failed.push(status),
-            State::Running => running.push(status.name),
-            State::Stopped => stopped.push(status.name),
-            _ => other.push(status),
+            State::Failed => failed.offer(rank, &status),
+            State::Running => running.offer(rank, &status.name),
+            State::Stopped => stopped.offer(rank, &status.name),
+            _ => other.offer(rank, &status),
         }
-    }
-    for statuses in [&mut failed, &mut other] {
-        fit(statuses, ROOM / 4);
-    }
-    for names in [&mut running, &mut stopped] {
-        fit(names, ROOM / 4);
-    }
-    Ok(Services {
-        omitted: omitted(total, failed.len() + other.len() + running.len() + stopped.len()),
-        failed: Some(failed),
-        other: Some(other).filter(|other| !other.is_empty()),
-        running: Some(running),
-        stopped: Some(stopped),
-        ..report
-    })
+    });
+    listed.map_err(fail)?;
+    report.failed = Some(failed.list(ROOM / 4));
+    report.other = (other.offered > 0).then(|| other.list(ROOM / 4));
+    report.running = Some(running.list(ROOM / 4));
+    report.stopped = Some(stopped.list(ROOM / 4));
+    report.omitted = omitted(lists.iter().map(|rows| rows.offered - rows.shown).sum(), 0);
+    Ok(report)
 }
 
 /// A rank that orders names by their first eight bytes.

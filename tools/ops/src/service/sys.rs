@@ -1,11 +1,13 @@
-//! Starting a program with `posix_spawn`. This is all of the crate's unsafe code; it stands in for
-//! `std::process::Command`, whose generality is a noticeable part of a small static file.
+//! Starting a program with `posix_spawn`, and the clock that systemd counts by. This is all of the
+//! crate's unsafe code; it stands in for `std::process::Command` and rustix's clocks, whose
+//! generality is a noticeable part of a small static file.
 
 #![allow(unsafe_code)]
 
+use crate::host::files::c_path;
 use rustix::fd::{AsRawFd, BorrowedFd};
 use rustix::process::Pid;
-use std::ffi::{CString, c_char};
+use std::ffi::c_char;
 use std::io;
 use std::mem::MaybeUninit;
 
@@ -13,8 +15,10 @@ use std::mem::MaybeUninit;
 /// signal handling, and `output` as stdout and stderr. It leads a process group of its own, so the
 /// signal with which a client ends this server does not reach it. The caller must wait for it.
 pub fn spawn(words: &[&str], environment: &[&str], output: BorrowedFd) -> io::Result<Pid> {
+    if words.is_empty() {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
     let (words, environment) = (Strings::new(words)?, Strings::new(environment)?);
-    let program = words.owned.first().ok_or(io::ErrorKind::InvalidInput)?;
     let (mut actions, mut attributes) = (MaybeUninit::uninit(), MaybeUninit::uninit());
     let (actions, attributes) = (actions.as_mut_ptr(), attributes.as_mut_ptr());
     let (mut all, mut none) = (MaybeUninit::uninit(), MaybeUninit::uninit());
@@ -42,7 +46,7 @@ pub fn spawn(words: &[&str], environment: &[&str], output: BorrowedFd) -> io::Re
         let (argv, envp) = (words.pointers.as_ptr(), environment.pointers.as_ptr());
         let error = match steps.into_iter().find(|&error| error != 0) {
             Some(error) => error,
-            None => libc::posix_spawn(&mut pid, program.as_ptr(), actions, attributes, argv, envp),
+            None => libc::posix_spawn(&mut pid, *argv, actions, attributes, argv, envp),
         };
         libc::posix_spawnattr_destroy(attributes);
         libc::posix_spawn_file_actions_destroy(actions);
@@ -52,23 +56,36 @@ pub fn spawn(words: &[&str], environment: &[&str], output: BorrowedFd) -> io::Re
     started.ok_or_else(|| io::Error::from_raw_os_error(error))
 }
 
+/// Seconds on `CLOCK_MONOTONIC`.
+pub fn monotonic_seconds() -> u64 {
+    let mut time = MaybeUninit::<libc::timespec>::zeroed();
+    // SAFETY: the pointer is to a `timespec`, for which all zeros are a value.
+    unsafe {
+        libc::clock_gettime(libc::CLOCK_MONOTONIC, time.as_mut_ptr());
+        time.assume_init().tv_sec as u64
+    }
+}
+
 /// A list of strings as C takes it.
 struct Strings {
-    owned: Vec<CString>,
-    /// One into each of `owned`, then null.
+    /// Each string, and a NUL after it.
+    _bytes: Vec<u8>,
+    /// One to the start of each string, then null.
     pointers: Vec<*mut c_char>,
 }
 
 impl Strings {
     fn new(strings: &[&str]) -> io::Result<Self> {
-        let mut owned = Vec::new();
-        for &string in strings {
-            owned.push(CString::new(string)?);
+        let mut bytes = Vec::new();
+        for string in strings {
+            bytes.extend_from_slice(c_path(string.as_bytes())?.to_bytes_with_nul());
         }
-        let mut pointers = vec![std::ptr::null_mut(); owned.len() + 1];
-        for (pointer, string) in pointers.iter_mut().zip(&owned) {
-            *pointer = string.as_ptr().cast_mut();
+        let (mut pointers, mut next) = (Vec::new(), bytes.as_ptr());
+        for string in strings {
+            pointers.push(next.cast_mut().cast());
+            next = next.wrapping_add(string.len() + 1);
         }
-        Ok(Self { owned, pointers })
+        pointers.push(std::ptr::null_mut());
+        Ok(Self { _bytes: bytes, pointers })
     }
 }

@@ -170,7 +170,7 @@ impl Framing {
 
         let exchange = match (admitted, arrived) {
             (Ok(route), Some(body)) => {
-                endpoint.respond(&route, &head, body, &mut form, &mut self.output)
+                endpoint.respond(&route, &head, body, self.origin, &mut form, &mut self.output)
             }
             (Ok(route), None) => {
                 if head.get(Name::Expect).is_some_and(|it| is(it, "100-continue"))

@@ -13,7 +13,7 @@ use crate::call::Principal;
 use crate::join;
 use crate::json::Writer;
 use crate::limits::Limit;
-use crate::rpc::Fault;
+use crate::rpc::{Fault, Message, Parsed, Spans};
 use crate::server::{Exchange, Handled, Peer, Status, Streams};
 
 const ALLOWED_HEADERS: &str = "authorization, content-type, last-event-id, mcp-method, mcp-name, \
@@ -114,12 +114,30 @@ impl Endpoint {
         })
     }
 
+    /// Counts the messages of a batch after the first, which was counted with the head.
+    #[inline(never)]
+    fn count_batch(
+        &self,
+        body: &[u8],
+        caller: Option<&Principal>,
+        ip: IpAddr,
+        form: &mut Form,
+    ) -> Result<(), Fault> {
+        match Message::parse(body, self.limit(Limit::JsonDepth), &mut Spans::default()) {
+            Ok(Parsed::Batch(all)) => {
+                all.items().skip(1).try_for_each(|_| self.count(caller, ip, form))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Writes the response, or returns the exchange that will give it.
     pub(super) fn respond(
         &'static self,
         route: &Route,
         head: &Head<'_>,
         body: &[u8],
+        origin: Origin,
         form: &mut Form,
         out: &mut Writer,
     ) -> Option<Box<dyn Exchange>> {
@@ -139,6 +157,13 @@ impl Endpoint {
                 form.refuse(&fault, out);
                 None
             });
+        }
+        if self.limit(Limit::RequestsPerMinute) > 0
+            && !body.starts_with(b"{")
+            && let Err(fault) = self.count_batch(body, principal.map(|it| &**it), origin.ip, form)
+        {
+            form.refuse(&fault, out);
+            return None;
         }
         let mut reply = Writer::new();
         match self.runtime.handle(&mut peer, body, &mut reply) {

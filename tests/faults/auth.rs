@@ -149,3 +149,14 @@ fn anonymous_callers_are_counted_by_address_over_all_their_connections() {
     assert_serves(address);
     assert_refused(&echo("a").send(address), 429, "--limit requests-per-minute=1");
 }
+
+#[test]
+fn each_message_of_a_batch_counts_against_the_allowance() {
+    let (_server, address) = serve("--limit requests-per-minute=4");
+    let batch = |count: u32| {
+        let ping = |id| serde_json::json!({"jsonrpc": "2.0", "id": id, "method": "ping"});
+        Request::post((0..count).map(ping).collect::<serde_json::Value>()).send(address)
+    };
+    assert_eq!(batch(3).json().as_array().unwrap().len(), 3);
+    assert_refused(&batch(2), 429, "--limit requests-per-minute=4");
+}

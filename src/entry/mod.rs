@@ -84,6 +84,9 @@ pub(crate) struct Extension {
     pub subject: &'static str,
     /// Its key in the filter of `subscriptions/listen`.
     pub filter: &'static str,
+    /// The entry that a subject of this caller's came from. Its scopes guard the subject too.
+    #[cfg(feature = "tasks")]
+    pub source: fn(&Call, &str) -> Option<&'static Entry>,
     /// Answers one of the methods, given its subject.
     pub serve: fn(&Call, &str) -> Result<Reply, crate::rpc::Fault>,
     /// Stops its work at shutdown. Until that has ended, it counts among the calls in flight.

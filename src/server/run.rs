@@ -96,6 +96,10 @@ impl Request<'_, '_> {
         #[cfg(feature = "http")]
         self.check_name_header(&subject)?;
         let call = self.new_call(None, None)?;
+        #[cfg(feature = "tasks")]
+        if let Some(entry) = (extension.source)(&call, &subject) {
+            self.authorize(entry)?;
+        }
         let reply = (extension.serve)(&call, &subject);
         call.recycle();
         let reply = reply?;

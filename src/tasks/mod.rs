@@ -23,6 +23,7 @@ static EXTENSION: Extension = Extension {
     methods: &["tasks/get", "tasks/update", "tasks/cancel"],
     subject: "taskId",
     filter: "taskIds",
+    source,
     serve,
     cancel_all: |context| Store::of(context).cancel_all(context),
 };
@@ -60,7 +61,7 @@ impl Task {
     }
 
     /// Runs the body to its result, or starts it and returns the handle.
-    pub async fn run(self, tool: &Entry, call: Call, body: Job) -> Result<Reply> {
+    pub async fn run(self, tool: &'static Entry, call: Call, body: Job) -> Result<Reply> {
         let Some(place) = self.0 else { return body.await };
         let context = call.0.context;
         let store = Store::of(context);
@@ -72,7 +73,7 @@ impl Task {
         ]);
 
         let mut reply = Reply { kind: ResultType::Other(&"task"), ..Reply::default() };
-        store.insert(&id, call, place, &mut reply.members);
+        store.insert(&id, tool, call, place, &mut reply.members);
         let work = if tool.blocking { Work::on(&store.threads, body) } else { Work::Here(body) };
         let key = id.clone();
         let driver = context.background.spawn(async move {
@@ -89,11 +90,15 @@ impl Task {
     }
 }
 
+fn source(request: &Call, id: &str) -> Option<&'static Entry> {
+    Store::of(request.0.context).with(id, request, |task| Ok(task.tool)).ok()
+}
+
 fn serve(request: &Call, id: &str) -> Result<Reply, Fault> {
     let (message, store) = (request.message(), Store::of(request.0.context));
     let mut reply = Reply::default();
     let is = |method| message.get(Field::Method).is_some_and(|own| own.is(method));
-    store.with(id, request, &mut |task| {
+    store.with(id, request, |task| {
         if is("tasks/get") {
             task.write(id, request.0.context, &mut reply.members);
         } else if is("tasks/cancel") {

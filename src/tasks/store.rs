@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use super::timestamp;
 use crate::budget::{Budget, Lease};
 use crate::call::{Call, Context, Reply, ResultType};
+use crate::entry::Entry;
 use crate::json::{Json, Writer};
 use crate::limits::Limit;
 use crate::lock;
@@ -24,6 +25,7 @@ pub(super) struct Store {
 }
 
 pub(super) struct Record {
+    pub tool: &'static Entry,
     caller: Option<String>,
     created: u64,
     updated: u64,
@@ -69,10 +71,18 @@ impl Store {
     }
 
     /// Adds a running task, and writes its handle.
-    pub fn insert(&'static self, id: &str, call: Call, place: Lease, out: &mut Writer) {
+    pub fn insert(
+        &'static self,
+        id: &str,
+        tool: &'static Entry,
+        call: Call,
+        place: Lease,
+        out: &mut Writer,
+    ) {
         let (context, caller) = (call.0.context, call.caller().map(String::from));
         let (now, bytes) = (context.now(), self.bytes.charge(call.message().text.len()));
         let mut task = Record {
+            tool,
             caller,
             created: now,
             updated: now,
@@ -129,12 +139,12 @@ impl Store {
     }
 
     /// Another caller's task is refused in the same words as one that never was.
-    pub fn with(
+    pub fn with<T>(
         &self,
         id: &str,
         request: &Call,
-        act: &mut dyn FnMut(&mut Record) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
+        act: impl FnOnce(&mut Record) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
         match lock(&self.tasks).get_mut(id) {
             Some(task)
                 if task.caller.as_deref() == request.caller()

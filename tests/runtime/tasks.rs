@@ -140,6 +140,27 @@ fn to_another_caller_a_task_does_not_exist() {
 }
 
 #[test]
+fn a_task_needs_the_scopes_of_the_tool_that_started_it() {
+    #[tool(task, scopes = &["pay"])]
+    fn payroll() {}
+    static SERVER: Server = Server::new("scoped", "1").tools(&[payroll::TOOL]);
+
+    let ann = |scopes| mcplet::Principal::new("ann", scopes);
+    let client = Client::new(&SERVER).capabilities(&capabilities().to_string());
+    let mut client = client.principal(ann(&["pay"]));
+    let id = parse(client.call("payroll", "{}"))["result"]["taskId"].take();
+    let task = json!({"taskId": id, "inputResponses": {}});
+    let mut client = client.principal(ann(&["read"]));
+    for method in ["tasks/get", "tasks/update", "tasks/cancel"] {
+        check(&ask(&mut client, method, task.clone()), error(403, "*scope `pay`"));
+    }
+    let mut client = client.principal(mcplet::Principal::new("bob", &[]));
+    check(&ask(&mut client, "tasks/get", task.clone()), error(-32602, "*no such task*"));
+    let mut client = client.principal(ann(&["pay"]));
+    check(&ask(&mut client, "tasks/get", task), json!({"result": {"taskId": id}}));
+}
+
+#[test]
 fn a_task_id_is_128_random_bits_after_its_replicas_name() {
     let mut peer = start(stdio(MODERN), &["--replica", "east-1"]);
     let [first, second] = [(); 2].map(|()| {

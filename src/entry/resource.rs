@@ -55,10 +55,21 @@ impl Resource {
         self
     }
 
-    /// How a read may be cached. By default it is private and stale at once.
+    /// How a read may be cached. By default it is private and stale at once. With
+    /// [`scopes`](Resource::scopes) or [`visible`](Resource::visible) it is always private.
     pub const fn cache(mut self, cache: Cache) -> Resource {
         self.0.cache = Some(cache);
         self
+    }
+}
+
+impl Entry {
+    /// What depends on answers must not be cached, since they are no part of a cache's key. A
+    /// shared cache would hand a guarded resource to callers who may not read it.
+    pub(crate) fn read_cache(&self) -> Cache {
+        let mut cache = self.cache.filter(|_| !self.asks).unwrap_or(Cache::NONE);
+        cache.public &= self.scopes.is_empty() && self.visible.is_none();
+        cache
     }
 }
 

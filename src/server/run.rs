@@ -127,8 +127,7 @@ impl Request<'_, '_> {
         {
             return Err(Fault::bad_state());
         }
-        // What depends on answers must not be cached, since they are no part of a cache's key.
-        let cache = variables.map(|_| entry.cache.filter(|_| !entry.asks).unwrap_or(Cache::NONE));
+        let cache = variables.map(|_| entry.read_cache());
         let ending = Ending { list: entry.list, cache, arrived: None };
         self.run(entry, entry.start, entry.blocking, variables, ending, out)
     }

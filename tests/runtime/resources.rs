@@ -219,3 +219,22 @@ fn no_uri_gives_a_path_that_climbs() {
     }
     assert!(served > 300, "only {served} were served");
 }
+
+#[test]
+fn a_resource_that_only_some_may_read_is_never_cached_for_all() {
+    const MINUTE: mcplet::Cache = mcplet::Cache::public(std::time::Duration::from_secs(60));
+    #[resource("doc://scoped", cache = MINUTE, scopes = &["pay"])]
+    fn scoped() -> &'static str {
+        ""
+    }
+    #[resource("doc://hidden", cache = MINUTE, visible = |_| true)]
+    fn hidden() -> &'static str {
+        ""
+    }
+    static GUARDED: Server =
+        Server::new("guarded", "1").resources(&[scoped::RESOURCE, hidden::RESOURCE]);
+    for uri in ["doc://scoped", "doc://hidden"] {
+        let reply = parse(Client::new(&GUARDED).read(uri));
+        check(&reply["result"], json!({"ttlMs": 60_000, "cacheScope": "private"}));
+    }
+}

@@ -81,7 +81,11 @@ impl Runtime {
             (Role::Request, None) => {}
             (Role::Notification | Role::Response, None) => {
                 #[cfg(feature = "http")]
-                self.check_one_way(peer, message, method)?;
+                if let Err(fault) = self.check_one_way(peer, message, method) {
+                    // The id of a response is one of ours, so the refusal must not carry it.
+                    fault.write(None, out);
+                    return Ok(Handled::Replied(Status::of(&fault, true)));
+                }
                 self.take_one_way(peer, message, method);
                 return Ok(Handled::Accepted);
             }

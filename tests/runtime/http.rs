@@ -213,6 +213,8 @@ fn a_session_that_was_ended_or_never_given_is_not_found() {
     peer.hold("hold", "gate");
     assert_eq!(peer.identify(Request::new("DELETE", "/mcp")).send(peer.address()).status, 204);
     check_http(&peer, &request, 404, error(404, "*initialize*"));
+    let answer = peer.post(&json!({"jsonrpc": "2.0", "id": "late", "result": {}}));
+    check_http(&peer, &answer, 404, json!({"id": null, "error": {"code": 404}}));
     peer.initialize();
     peer.await_count("gate stopped");
 }

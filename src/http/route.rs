@@ -43,16 +43,16 @@ impl Endpoint {
         origin: Origin,
         form: &mut Form,
     ) -> Result<Route, Fault> {
+        let is_preflight = head.method == "OPTIONS";
+        if let Some(sender) = head.get(Name::Origin) {
+            form.cors = self.guard.check_origin(sender, is_preflight)?;
+        }
         let is_read = matches!(head.method, "GET" | "HEAD");
         if head.path == b"/healthz" && is_read && head.body == Body::Length(0) {
             // Load balancers probe by address, with no token. It tells them nothing else.
             return Ok(Route::Health);
         }
         head.get(Name::Host).map_or(Ok(()), |host| self.guard.check_host(host))?;
-        let is_preflight = head.method == "OPTIONS";
-        if let Some(sender) = head.get(Name::Origin) {
-            form.cors = self.guard.check_origin(sender, is_preflight)?;
-        }
         if head.method != "POST" && head.body != Body::Length(0) {
             form.headers.push_str("allow: POST\r\n");
             return Err(Fault::of(405, &["only POST takes a body"]));

@@ -126,6 +126,8 @@ fn health_needs_no_token_no_known_host_and_no_allowance() {
         let response = Request::new("GET", "/healthz").with("host", "balancer").send(address);
         assert_eq!((response.status, &*response.body), (200, r#"{"status":"ok"}"#));
     }
+    let page = Request::new("GET", "/healthz").with("origin", "https://other.test");
+    assert_refused(&page.send(address), 403, "--allow-origin");
     let mut connection = Connection::open(address);
     connection.write(Request::new("HEAD", "/healthz").with("connection", "close").bytes());
     assert_eq!(connection.head().status, 200);

@@ -96,11 +96,15 @@ impl Request<'_, '_> {
     }
 }
 
-/// Integers are compared by value.
+/// Integers are compared by value, and must be ones that no proxy rounds.
 fn mirrors(header: &[u8], value: Json<'_>) -> bool {
-    match (value.as_str(), value.as_i64()) {
+    let integer = |value: Json<'_>| value.as_decimal()?.integer();
+    match (value.as_str(), integer(value)) {
         (Some(text), _) => text.as_bytes() == header,
-        (_, Some(number)) => Json::parse(header).is_ok_and(|sent| sent.as_i64() == Some(number)),
+        (_, Some(number)) => {
+            number.unsigned_abs() < 1 << 53
+                && Json::parse(header).ok().and_then(integer) == Some(number)
+        }
         _ => value.raw().as_bytes() == header,
     }
 }

@@ -314,6 +314,8 @@ fn a_parameter_header_must_agree_with_its_argument() {
     let mut peer = http(MODERN).fixture();
     let cases = json!([
         ["query", {"region": "eu"}, {"Region": "eu"}, true],
+        ["query", {"region": "eu", "rows": 1u64 << 53}, {"Region": "eu", "Rows": "9007199254740992"}, false],
+        ["query", {"region": "eu", "rows": u64::MAX}, {"Region": "eu", "Rows": "18446744073709551615"}, false],
         ["query", {"region": "eu"}, {"REGION": "eu", "Unknown": "x"}, true],
         ["query", {"region": "é "}, {"Region": "=?base64?w6kg?="}, true],
         ["query", {"region": "eu", "rows": -5, "dry": true}, {"Region": "eu", "Rows": "-5", "Dry": "true"}, true],

@@ -24,6 +24,7 @@ mod sys;
 #[cfg(feature = "tasks")]
 mod tasks;
 pub mod testing;
+mod uri;
 pub mod wire;
 
 pub use ask::{Answer, Ask, Confirmed, Refusal, Root, Sampled, Sampling};

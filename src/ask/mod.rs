@@ -95,7 +95,12 @@ impl<'a> Ask<'a> {
 
     /// Asks the user to visit a web page, for what must not pass through the client. `Ok` means
     /// that they agreed to go there, not that they finished; check that on your side.
+    ///
+    /// `url` must be `https:` or `http:`, and must hold no secret: the client sees it.
     pub fn url(&mut self, key: &str, message: &str, url: &str) -> Result<Result<(), Refusal>> {
+        if !crate::uri::is_web_url(url) {
+            return Err(unaskable(key, "an https: or http: URL, with spaces percent-encoded"));
+        }
         let call = self.call;
         let answer = self.elicit(key, message, Capability::Url, &|out| {
             out.key("mode").string("url").key("url").string(url);
@@ -199,6 +204,11 @@ fn method(kind: Capability) -> &'static str {
         Capability::Sampling => "sampling/createMessage",
         Capability::Roots => "roots/list",
     }
+}
+
+/// The author's mistake: a question that the protocol does not allow.
+fn unaskable(key: &str, lack: &str) -> Error {
+    Error::internal(join(&["the server's question `", key, "` needs ", lack]))
 }
 
 fn malformed(key: &str, lack: &str) -> Error {

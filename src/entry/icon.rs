@@ -1,6 +1,8 @@
 //! Icons of servers, tools, prompts and resources.
 
+use crate::constant::fail;
 use crate::json::Writer;
+use crate::uri::{has_scheme, is_web_url};
 
 /// An image that a client may show.
 #[derive(Clone, Copy, Debug)]
@@ -12,8 +14,16 @@ pub struct Icon {
 }
 
 impl Icon {
-    /// An icon at an `https:` or `data:` URI.
+    /// An icon at an `https:` or `data:` URI. `http:` is allowed too, but clients may refuse it.
+    ///
+    /// # Panics
+    ///
+    /// On anything else. In a constant, that fails the build.
+    #[track_caller]
     pub const fn new(src: &'static str) -> Icon {
+        if !is_web_url(src) && !has_scheme(src, "data") {
+            fail(&["clients reject the icon `", src, "`; give an https: or data: URI"]);
+        }
         Icon { src, mime_type: "", size: "", theme: "" }
     }
 

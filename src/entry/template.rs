@@ -11,12 +11,11 @@ use crate::schema::Field;
 /// Fails the build unless the template is well formed and its variables are exactly `fields`.
 #[track_caller]
 pub(super) const fn check(template: &str, fields: &[Field]) {
-    let (mut rest, mut variables, mut scheme) = (template.as_bytes(), 0, false);
+    let (mut rest, mut variables) = (template.as_bytes(), 0);
     // A bit for each field that has stood as a variable. There are at most 64.
     let mut named = 0u128;
     while let [first, after @ ..] = rest {
         rest = after;
-        scheme |= *first == b':' && variables == 0;
         if *first == b'}' || first.is_ascii_whitespace() {
             fail(&["`", template, "` holds a stray `}` or white space"]);
         }
@@ -64,8 +63,9 @@ pub(super) const fn check(template: &str, fields: &[Field]) {
             }
         }
     }
-    if !scheme {
-        fail(&["`", template, "` is not a URI: it needs a scheme, as in notes://today"]);
+    if !crate::uri::is_uri(template) {
+        let needs = "it needs a scheme of A-Z a-z 0-9 + - ., as in notes://today, and no \" < > \\";
+        fail(&["`", template, "` is not a URI: ", needs]);
     }
     if variables != fields.len() || named.count_ones() as usize != variables {
         fail(&["each parameter must stand once as a variable in `", template, "`"]);

@@ -139,8 +139,12 @@ impl Server {
         self
     }
 
-    /// The URL of its web site.
+    /// The URL of its web site. One that is not `https:` or `http:` fails the build.
+    #[track_caller]
     pub const fn website(mut self, url: &'static str) -> Server {
+        if !url.is_empty() && !crate::uri::is_web_url(url) {
+            fail(&["the web site `", url, "` must be a URL such as https://example.com"]);
+        }
         self.website = url;
         self
     }

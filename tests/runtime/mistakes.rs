@@ -18,7 +18,8 @@ const SOUND: &str = r#"#[tool] fn a(
     #[arg(default = -128, min = -128, max = 127)] x: i8,
     #[arg(default = [["\",]", "\\"], []], min = 2)] y: Vec<Vec<String>>,
     #[arg(default = "é", min = 1, max = 1)] z: String,
-) {}"#;
+) {}
+const ICONS: [Icon; 2] = [Icon::new("data:image/png;base64,AA=="), Icon::new("HTTP://[::1]:8/a")];"#;
 
 /// The newest build is no older than the source, and any set of features will do.
 fn library(folder: &Path) -> PathBuf {

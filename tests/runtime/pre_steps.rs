@@ -110,3 +110,25 @@ fn a_yes_does_not_carry_over_to_a_question_that_has_changed() {
         check(&parse(client.state(AtomicU32::new(0)).call("purge", "{}")), error(-32602, "*"));
     }
 }
+
+fn serving(tool: mcplet::Tool) -> Client {
+    Client::new(Box::leak(Box::new(Server::new("one", "1").tools(vec![tool].leak()))))
+}
+
+#[test]
+fn the_user_is_sent_only_to_a_web_page() {
+    #[tool]
+    fn visit(
+        url: &str,
+        #[ask(|ask| ask.url("go", "Go?", url))] went: Result<(), Refusal>,
+    ) -> String {
+        format!("{url} {went:?}")
+    }
+    let visit = |url| parse(serving(visit::TOOL).call("visit", &json!({"url": url}).to_string()));
+    for url in ["https://a.test/in?x=%20#y", "http://localhost:8080", "HTTPS://a.test/é?a={b}"] {
+        check(&visit(url), text("* Err(Dismissed)"));
+    }
+    for url in ["", "/in", "a.test", "https://", "https:///in", "https://a b", "javascript:go()"] {
+        check(&visit(url), error(-32603, "*`go`*URL*"));
+    }
+}

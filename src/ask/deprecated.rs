@@ -1,7 +1,7 @@
 //! Sampling and roots: questions for the client rather than the user. Revision 2026-07-28
 //! deprecates both.
 
-use super::{Ask, malformed};
+use super::{Ask, malformed, unaskable};
 use crate::call::Capability;
 use crate::json::{Json, JsonBuf, Kind};
 use crate::{Message, Result};
@@ -56,6 +56,12 @@ impl Ask<'_> {
     /// Asks the client's model.
     #[deprecated(note = "revision 2026-07-28 deprecates sampling; call a model's own API instead")]
     pub fn sample(&mut self, key: &str, sampling: &Sampling) -> Result<Sampled> {
+        if sampling.messages.iter().any(|message| message.content.is_resource()) {
+            return Err(unaskable(
+                key,
+                "text, images or audio; sampling takes no link or resource",
+            ));
+        }
         let revision = self.call.0.terms.revision;
         let result = self.put(key, Capability::Sampling, &|out| {
             Message::write_all(&sampling.messages, revision, out);

@@ -78,7 +78,7 @@ impl<'a> Ask<'a> {
     }
 
     /// Asks with a `requestedSchema` of your own, such as one whose choices are known only at run
-    /// time. The content that comes back is not checked against it.
+    /// time. It must be flat, like any form. The content that comes back is not checked against it.
     pub fn raw_form(
         &mut self,
         key: &str,
@@ -88,6 +88,13 @@ impl<'a> Ask<'a> {
         let schema = Json::parse_text(schema).map_err(|error| {
             Error::internal(format_args!("a form's schema is not JSON: {error}"))
         })?;
+        let Some(has_list) = read_raw_form(schema) else {
+            let lack = "a flat object of strings, numbers, booleans and lists of choices";
+            return Err(unaskable(key, lack));
+        };
+        if has_list && !self.call.0.terms.revision.question_modes {
+            return Err(self.unsupported(Capability::Form));
+        }
         self.elicit(key, message, Capability::Form, &|out| {
             _ = out.key("requestedSchema").json(schema)
         })
@@ -196,6 +203,22 @@ impl<'a> Ask<'a> {
         ];
         Fault::missing_capability(&join(&message), required).into()
     }
+}
+
+/// Whether a form has a list among its fields, or `None` if it is not a form.
+fn read_raw_form(schema: Json<'_>) -> Option<bool> {
+    schema.get("type").filter(|kind| kind.is("object"))?;
+    let fields = schema.get("properties").filter(|fields| fields.kind() == Kind::Object)?;
+    fields.members().try_fold(false, |has_list, (_, field)| {
+        match &*field.get("type")?.as_str()? {
+            "string" | "number" | "integer" | "boolean" => Some(has_list),
+            "array" => {
+                let items = field.get("items")?;
+                items.get("enum").or(items.get("anyOf")).map(|_| true)
+            }
+            _ => None,
+        }
+    })
 }
 
 fn method(kind: Capability) -> &'static str {

@@ -189,6 +189,10 @@ impl Content {
         Content { meta: members.to_text(), ..self }
     }
 
+    pub(crate) fn is_resource(&self) -> bool {
+        matches!(self.block, Block::Link { .. } | Block::Embedded(_))
+    }
+
     pub(crate) fn write(&self, revision: &Revision, out: &mut Writer) {
         fn text<'a>(text: &str, out: &'a mut Writer) -> &'a mut Writer {
             out.string("text").key("text").string(text)

@@ -51,7 +51,7 @@ fn describe(prompt: &Entry, out: &mut Writer) {
 #[derive(Clone, Debug)]
 pub struct Message {
     role: Role,
-    content: Content,
+    pub(crate) content: Content,
 }
 
 impl Message {

@@ -132,3 +132,50 @@ fn the_user_is_sent_only_to_a_web_page() {
         check(&visit(url), error(-32603, "*`go`*URL*"));
     }
 }
+
+#[test]
+fn a_raw_form_must_be_one_that_the_client_can_show() {
+    #[tool]
+    fn fill(
+        schema: &str,
+        #[ask(|ask| ask.raw_form("form", "Fill?", schema))] filled: Result<JsonBuf, Refusal>,
+    ) -> String {
+        format!("{schema} {}", filled.is_ok())
+    }
+    let of = |field: Value| json!({"type": "object", "properties": {"a": field}});
+    let list = of(json!({"type": "array", "items": {"type": "string", "enum": ["x"]}}));
+    let unfit = error(-32603, "*`form`*flat*");
+    for (revision, schema, expected) in [
+        (LEGACY, list.clone(), text("* false")),
+        ("2025-06-18", list, error(-32021, "*")),
+        ("2025-06-18", of(json!({"type": "integer"})), text("* false")),
+        (MODERN, json!([]), unfit.clone()),
+        (MODERN, json!({"type": "object"}), unfit.clone()),
+        (MODERN, of(json!({"type": "object"})), unfit.clone()),
+        (MODERN, of(json!({"type": "array", "items": {"type": "object"}})), unfit),
+    ] {
+        let arguments = json!({"schema": schema.to_string()}).to_string();
+        check(&parse(serving(fill::TOOL).revision(revision).call("fill", &arguments)), expected);
+    }
+}
+
+#[test]
+#[expect(deprecated)]
+fn a_model_is_sent_no_link_and_no_embedded_resource() {
+    use mcplet::{Content, Contents, Message, Sampling};
+    fn sample(ask: &mut Ask<'_>, link: bool) -> Result<String> {
+        let content = match link {
+            true => Content::link("doc://a", "a", "", ""),
+            false => Content::resource("doc://a", Contents::text("a")),
+        };
+        Ok(ask.sample("model", &Sampling::new([Message::user(content)], 9))?.text)
+    }
+    #[tool]
+    fn consult(link: bool, #[ask(|ask| sample(ask, link))] said: String) -> String {
+        format!("{link} {said}")
+    }
+    for arguments in [r#"{"link": true}"#, r#"{"link": false}"#] {
+        let reply = serving(consult::TOOL).call("consult", arguments);
+        check(&parse(reply), error(-32603, "*`model`*text, images or audio*"));
+    }
+}

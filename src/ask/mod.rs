@@ -16,7 +16,7 @@ pub use deprecated::{Root, Sampled, Sampling};
 use crate::call::{Call, Capability, Posted};
 use crate::error::Cause;
 use crate::json::{Json, JsonBuf, Kind, Writer};
-use crate::rpc::{Fault, Field as Member};
+use crate::rpc::{Fault, Field as Member, member};
 use crate::schema::{Field, Purpose, Shape};
 use crate::{Error, Result, join};
 use seal::{Asked, State};
@@ -127,8 +127,9 @@ impl<'a> Ask<'a> {
         params: &dyn Fn(&mut Writer),
     ) -> Result<Result<JsonBuf, Refusal>> {
         let answer = self.put(key, mode, &|out| params(out.key("message").string(message)))?;
-        let content = answer.get("content").filter(|content| content.kind() == Kind::Object);
-        match answer.get("action").and_then(Json::as_str).as_deref() {
+        let content =
+            member(Some(answer), "content")?.filter(|content| content.kind() == Kind::Object);
+        match member(Some(answer), "action")?.and_then(Json::as_str).as_deref() {
             Some("accept") => Ok(Ok(content.unwrap_or(Json::EMPTY_OBJECT).to_buf())),
             Some("decline") => Ok(Err(Refusal::Declined)),
             Some("cancel") => Ok(Err(Refusal::Dismissed)),

@@ -179,3 +179,15 @@ fn a_model_is_sent_no_link_and_no_embedded_resource() {
         check(&parse(reply), error(-32603, "*`model`*text, images or audio*"));
     }
 }
+
+#[test]
+fn an_answer_that_both_accepts_and_declines_is_not_consent() {
+    for answer in [
+        r#"{"action": "accept", "action": "decline", "content": {}}"#,
+        r#"{"action": "decline", "action": "accept", "content": {}}"#,
+        r#"{"action": "accept", "content": {}, "content": {"disk": "a"}}"#,
+    ] {
+        let mut client = Client::new(&SERVER).answering_with(move |_| answer.into());
+        check(&parse(client.call("pick", "{}")), error(-32600, "*stands twice"));
+    }
+}

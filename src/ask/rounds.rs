@@ -87,6 +87,9 @@ impl<'a> Ask<'a> {
         match or(answers, expiry).await {
             Some(answers) => self.record(&keys, answers),
             None if self.state.time_left(context).is_zero() => {
+                if !call.0.terms.detached {
+                    call.0.mailbox.withdraw();
+                }
                 let what = "nothing was done: the question was not answered in time";
                 Err(context.exceeded(what, Limit::QuestionSeconds).into())
             }

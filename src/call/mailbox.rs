@@ -141,6 +141,16 @@ impl Mailbox {
         });
     }
 
+    /// Cancels the requests that have no answer, so that the client closes their forms.
+    pub fn withdraw(&self) {
+        self.change(&mut |Inner { notices, questions, .. }| {
+            for question in questions.iter().filter(|it| it.answer.is_none()) {
+                let params = |out: &mut Writer| _ = out.key("requestId").string(&question.id);
+                crate::rpc::write_notification("cancelled", &params, notices);
+            }
+        });
+    }
+
     /// Takes an answer, if `id` labels a question that has none yet.
     pub fn answer(&self, id: &str, answer: Result<Json<'_>, Json<'_>>) {
         self.change(&mut |inner| {

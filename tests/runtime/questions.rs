@@ -313,6 +313,8 @@ fn a_live_question_that_fails_expires_or_is_cancelled_runs_nothing() {
 
         let mut peer = mode.start(example("fixture").args(["--limit", "question-seconds=1"]));
         let (_, id) = ask(&mut peer);
+        let params = json!({"requestId": id});
+        check(&peer.receive(), json!({"method": "notifications/cancelled", "params": params}));
         check(&peer.receive(), failure("nothing was done*--limit question-seconds=1*"));
         peer.send(yes(id));
         assert_eq!(peer.counts(), json!({}));

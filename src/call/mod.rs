@@ -60,6 +60,8 @@ pub(crate) struct Terms {
     pub repeatable: bool,
     /// Whether the request has been answered already, and the work goes on by itself.
     pub detached: bool,
+    /// Whether a tool lists an output schema of its author's own.
+    pub has_output_schema: bool,
     /// The declared MIME type of a resource.
     pub mime_type: &'static str,
 }

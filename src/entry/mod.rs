@@ -134,8 +134,10 @@ pub struct Entry {
     // Tools.
     hints: tool::Hints,
     input_schema: &'static str,
-    output_schema: &'static str,
+    pub(crate) output_schema: &'static str,
     output: Option<&'static Shape>,
+    /// Whether its return type can hold structured content.
+    can_structure: bool,
     lint: Option<Lint>,
     by_hand: Option<fn(&Call) -> Result<Output>>,
     pub(crate) extension: Option<&'static Extension>,
@@ -177,6 +179,7 @@ impl Entry {
             input_schema: "",
             output_schema: "",
             output: None,
+            can_structure: false,
             lint: None,
             by_hand: None,
             extension: None,

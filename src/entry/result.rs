@@ -26,6 +26,8 @@ use crate::{Error, Result};
 pub trait ToolResult {
     #[doc(hidden)]
     const OUTPUT: Option<&'static Shape> = None;
+    #[doc(hidden)]
+    const CAN_STRUCTURE: bool = Self::OUTPUT.is_some();
 
     #[doc(hidden)]
     fn into_reply(self, call: &Call) -> Result<Reply>;
@@ -95,6 +97,7 @@ fn add_structured(object: &Writer, mut reply: Reply) -> Result<Reply> {
 
 impl<T: ToolResult, E: Into<Error>> ToolResult for Result<T, E> {
     const OUTPUT: Option<&'static Shape> = T::OUTPUT;
+    const CAN_STRUCTURE: bool = T::CAN_STRUCTURE;
 
     #[inline]
     fn into_reply(self, call: &Call) -> Result<Reply> {
@@ -189,11 +192,16 @@ impl Output {
 }
 
 impl ToolResult for Output {
+    const CAN_STRUCTURE: bool = true;
+
     fn into_reply(self, call: &Call) -> Result<Reply> {
         let kind = if self.failed { ResultType::Failed } else { ResultType::Complete };
         let reply = Reply { meta: self.meta, kind, ..self.content.into_reply(call)? };
         match &self.structured {
             Some(object) => add_structured(object, reply),
+            None if call.0.terms.has_output_schema && !self.failed => Err(Error::internal(
+                "the tool has an output schema, but gave no structured content",
+            )),
             None => Ok(reply),
         }
     }

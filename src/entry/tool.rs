@@ -56,7 +56,7 @@ impl Tool {
         input_schema: &'static str,
         run: fn(&Call) -> Result<Output>,
     ) -> Tool {
-        let mut tool = Tool::declare(name, start_by_hand).runs(true, false);
+        let mut tool = Tool::declare(name, start_by_hand).runs(true, false).returns::<Output>();
         tool.0.by_hand = Some(run);
         tool.input_schema(input_schema)
     }
@@ -94,7 +94,7 @@ impl Tool {
 
     #[doc(hidden)]
     pub const fn returns<R: ToolResult>(mut self) -> Tool {
-        self.0.output = R::OUTPUT;
+        (self.0.output, self.0.can_structure) = (R::OUTPUT, R::CAN_STRUCTURE);
         self
     }
 
@@ -140,8 +140,14 @@ impl Tool {
         self
     }
 
-    /// JSON Schema to list unchanged as the `outputSchema`. Results are not checked against it.
+    /// JSON Schema to list unchanged as the `outputSchema`. A result must have structured
+    /// content unless it is an error; that content is not checked against the schema.
+    #[track_caller]
     pub const fn output_schema(mut self, json: &'static str) -> Tool {
+        if !self.0.can_structure {
+            let remedy = "so it must return a struct that derives `Schema`, or `Output`";
+            fail(&["tool `", self.0.name, "` has an output schema, ", remedy]);
+        }
         self.0.output_schema = json;
         self.0.lint = Some(lint_schemas);
         self
@@ -188,6 +194,13 @@ fn lint_schemas(tool: &Entry) -> Result<Vec<Mirrored>, String> {
         && let Some(flaw) = lint::output_schema(parse("output", tool.output_schema)?).first()
     {
         return Err(format!("in the output schema, {flaw}"));
+    }
+    for (name, raw) in [("input", tool.input_schema), ("output", tool.output_schema)] {
+        if !raw.is_empty()
+            && let Some((keyword, value)) = lint::invalid_keywords(parse(name, raw)?).first()
+        {
+            return Err(format!("in the {name} schema, `{keyword}` cannot be {value}"));
+        }
     }
     let mut generated = Writer::new();
     Field::bare(tool.inputs).write_schema(Purpose::Input, &mut generated);

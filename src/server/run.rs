@@ -154,6 +154,7 @@ impl Request<'_, '_> {
             streams: self.peer.streams,
             repeatable: entry.is_some_and(Entry::is_repeatable),
             detached: false,
+            has_output_schema: entry.is_some_and(|entry| !entry.output_schema.is_empty()),
             mime_type: entry.map_or("", |entry| entry.mime_type),
         };
         let session = if revision.stateless { "" } else { self.peer.session };

@@ -208,6 +208,8 @@ fn a_raw_schema_is_listed_unchanged_and_its_arguments_pass_unchecked() {
 fn a_raw_schema_that_clients_would_drop_stops_the_start() {
     for (schema, words) in [
         ("{", "not JSON"),
+        (r#"{"type": "object", "required": "a"}"#, "`required`"),
+        (r#"{"type": "object", "properties": {"a": {"type": "text"}}}"#, "`type`"),
         (r#"{"type": "array"}"#, r#""type": "object""#),
         (r#"{"type": "object", "properties": {"a": true}}"#, "`a` must be an object"),
         (r#"{"type": "object", "properties": {"a b": {}}}"#, "`a b`"),
@@ -239,4 +241,13 @@ fn state_reaches_a_tool_and_its_absence_is_explained() {
         &parse(serving(greeting::TOOL).call("greeting", "{}")),
         error(-32603, "*Greeting*Setup::state*"),
     );
+}
+
+#[test]
+fn a_tool_with_an_output_schema_gives_structured_content_or_fails() {
+    const OBJECT: &str = r#"{"type": "object"}"#;
+    let call =
+        |run| parse(serving(Tool::new("a", OBJECT, run).output_schema(OBJECT)).call("a", "{}"));
+    check(&call(|_| Ok(Output::text("x"))), error(-32603, "*output schema*"));
+    check(&call(|_| Ok(Output::text("x").failed())), crate::check::failure("x"));
 }

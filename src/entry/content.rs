@@ -1,5 +1,6 @@
 //! The blocks that tool results and prompt messages are made of, and the contents of resources.
 
+use super::meta::Meta;
 use crate::join;
 use crate::json::Writer;
 use crate::revision::Revision;
@@ -130,8 +131,7 @@ pub struct Content {
     block: Block,
     /// Further members, as JSON.
     annotations: String,
-    /// The members of `_meta`, as JSON.
-    meta: String,
+    meta: Meta,
 }
 
 #[derive(Clone, Debug)]
@@ -145,7 +145,7 @@ enum Block {
 
 impl Content {
     fn new(block: Block) -> Content {
-        Content { block, annotations: String::new(), meta: String::new() }
+        Content { block, annotations: String::new(), meta: Meta::default() }
     }
 
     /// Text.
@@ -170,7 +170,8 @@ impl Content {
         Content::new(Block::Link { uri, name, description, mime_type })
     }
 
-    /// A resource, with its contents.
+    /// A resource, with its contents. Their MIME type defaults to `text/plain` or
+    /// `application/octet-stream`.
     pub fn resource(uri: impl Into<String>, contents: Contents) -> Content {
         Content::new(Block::Embedded(contents.uri(uri)))
     }
@@ -183,10 +184,14 @@ impl Content {
     }
 
     /// Adds a member to its `_meta`.
-    pub fn meta(self, key: &str, value: &(impl Schema + ?Sized)) -> Content {
-        let mut members = Writer::new();
-        value.write(members.raw(&self.meta).key(key));
-        Content { meta: members.to_text(), ..self }
+    ///
+    /// # Panics
+    ///
+    /// On a key that [`Output::meta`](crate::Output::meta) would refuse.
+    #[track_caller]
+    pub fn meta(mut self, key: &str, value: &(impl Schema + ?Sized)) -> Content {
+        self.meta.add(key, value);
+        self
     }
 
     pub(crate) fn is_resource(&self) -> bool {
@@ -215,15 +220,19 @@ impl Content {
                 out.text_member("description", description).text_member("mimeType", mime_type)
             }
             Block::Embedded(contents) => {
-                contents.write("", "", out.string("resource").key("resource"));
+                let mime_type = match contents.body {
+                    Body::Text(_) => "text/plain",
+                    Body::Bytes(_) => "application/octet-stream",
+                };
+                contents.write("", mime_type, out.string("resource").key("resource"));
                 &mut *out
             }
         };
         if !self.annotations.is_empty() {
             out.next().raw(&self.annotations);
         }
-        if !self.meta.is_empty() {
-            out.key("_meta").open_object().raw(&self.meta).close_object();
+        if !self.meta.members.is_empty() {
+            out.key("_meta").open_object().raw(&self.meta.members).close_object();
         }
         out.close_object();
     }

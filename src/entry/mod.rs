@@ -6,6 +6,7 @@
 pub(crate) mod completion;
 mod content;
 mod icon;
+mod meta;
 mod prompt;
 mod resource;
 mod result;
@@ -106,6 +107,7 @@ impl Extension {
     }
 }
 
+type CheckMeta = fn(&str) -> Result<(), String>;
 type Lint = fn(&Entry) -> Result<Vec<Mirrored>, String>;
 
 /// What tools, prompts and resources have in common. Text that is empty is unset.
@@ -120,6 +122,7 @@ pub struct Entry {
     description: &'static str,
     icons: &'static [Icon],
     meta: &'static str,
+    check_meta: Option<CheckMeta>,
     pub(crate) enabled: bool,
     pub(crate) visible: Option<fn(Option<&Principal>) -> bool>,
     pub(crate) scopes: &'static [&'static str],
@@ -167,6 +170,7 @@ impl Entry {
             description: "",
             icons: &[],
             meta: "",
+            check_meta: None,
             enabled: true,
             visible: None,
             scopes: &[],
@@ -203,13 +207,10 @@ impl Entry {
 
     /// Checks what the build could not, and finds the parameters that headers mirror.
     pub(crate) fn check(&self) -> Result<Vec<Mirrored>, String> {
-        let is_object = |meta| Json::parse_text(meta).is_ok_and(|it| it.kind() == Kind::Object);
-        let checked = match self.lint {
-            _ if !self.meta.is_empty() && !is_object(self.meta) => {
-                Err(join(&["`meta` is not a JSON object"]))
-            }
-            Some(lint) => lint(self),
-            None => Ok(Vec::new()),
+        let checked = match (self.check_meta.and_then(|check| check(self.meta).err()), self.lint) {
+            (Some(flaw), _) => Err(flaw),
+            (None, Some(lint)) => lint(self),
+            (None, None) => Ok(Vec::new()),
         };
         checked.map_err(|flaw| join(&["`", self.key, "`: ", &flaw]))
     }
@@ -249,9 +250,12 @@ macro_rules! common_options {
                 self
             }
 
-            /// Its `_meta`, as the text of a JSON object.
+            /// Its `_meta`, as the text of a JSON object. A key that the protocol forbids stops
+            /// start-up.
             pub const fn meta(mut self, json: &'static str) -> Self {
                 self.0.meta = json;
+                self.0.check_meta =
+                    if json.is_empty() { None } else { Some($crate::entry::meta::check) };
                 self
             }
 

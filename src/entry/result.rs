@@ -1,6 +1,7 @@
 //! Turning what a tool returns into a result.
 
 use super::Content;
+use super::meta::Meta;
 use crate::call::{Call, Reply, ResultType};
 use crate::error::Cause;
 use crate::json::{Json, Kind, Writer};
@@ -134,7 +135,7 @@ impl ToolResult for Vec<Content> {
 pub struct Output {
     content: Vec<Content>,
     structured: Option<Writer>,
-    meta: Option<Box<Writer>>,
+    meta: Meta,
     failed: bool,
 }
 
@@ -180,8 +181,14 @@ impl Output {
     }
 
     /// Adds a member to the result's `_meta`.
+    ///
+    /// # Panics
+    ///
+    /// If the key is not of the form `name` or `com.example/name`, stands already, or is the
+    /// runtime's own `io.modelcontextprotocol/serverInfo`.
+    #[track_caller]
     pub fn meta(mut self, key: &str, value: &(impl Schema + ?Sized)) -> Output {
-        value.write(self.meta.get_or_insert_default().key(key));
+        self.meta.add(key, value);
         self
     }
 
@@ -196,7 +203,10 @@ impl ToolResult for Output {
 
     fn into_reply(self, call: &Call) -> Result<Reply> {
         let kind = if self.failed { ResultType::Failed } else { ResultType::Complete };
-        let reply = Reply { meta: self.meta, kind, ..self.content.into_reply(call)? };
+        let mut reply = Reply { kind, ..self.content.into_reply(call)? };
+        if !self.meta.members.is_empty() {
+            reply.meta.get_or_insert_default().raw(&self.meta.members);
+        }
         match &self.structured {
             Some(object) => add_structured(object, reply),
             None if call.0.terms.has_output_schema && !self.failed => Err(Error::internal(

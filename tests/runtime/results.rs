@@ -137,7 +137,7 @@ fn a_revision_gets_each_kind_of_content_that_it_has_and_text_for_the_rest() {
             audio,
             link,
             {"type": "resource", "resource": {"uri": "doc://text", "text": "inside", "mimeType": "text/plain"}},
-            {"type": "resource", "resource": {"uri": "doc://bytes", "blob": "//4=", "mimeType": null}},
+            {"type": "resource", "resource": {"uri": "doc://bytes", "blob": "//4=", "mimeType": "application/octet-stream"}},
         ]);
         let mut peer = mode.fixture();
         let (kind, server) =
@@ -250,4 +250,27 @@ fn a_tool_with_an_output_schema_gives_structured_content_or_fails() {
         |run| parse(serving(Tool::new("a", OBJECT, run).output_schema(OBJECT)).call("a", "{}"));
     check(&call(|_| Ok(Output::text("x"))), error(-32603, "*output schema*"));
     check(&call(|_| Ok(Output::text("x").failed())), crate::check::failure("x"));
+}
+
+#[test]
+fn a_meta_key_is_spelt_as_the_protocol_requires_and_stands_once() {
+    use std::panic::catch_unwind;
+    let verdicts = |key: &'static str| {
+        let json: &str = json!({key: 1}).to_string().leak();
+        let listed = Tool::new("a", r#"{"type": "object"}"#, |_| Ok(Output::default())).meta(json);
+        [
+            catch_unwind(|| drop(Output::default().meta(key, &1))).is_ok(),
+            catch_unwind(|| drop(mcplet::Content::text("").meta(key, &1))).is_ok(),
+            catch_unwind(|| drop(serving(listed).call("a", "{}"))).is_ok(),
+        ]
+    };
+    for key in ["a", "", "a_b-c.0", "com.example-1/x", "com.example/", "io.modelcontextprotocol/ui"]
+    {
+        assert_eq!(verdicts(key), [true; 3], "{key}");
+    }
+    for key in ["_a", "a.", "a b", "é", "/a", "1a/b", "a-/b", "a..b/c", "a_b/c", "a/b/c"] {
+        assert_eq!(verdicts(key), [false; 3], "{key}");
+    }
+    assert!(!verdicts("io.modelcontextprotocol/serverInfo")[0]);
+    assert!(catch_unwind(|| drop(Output::default().meta("a", &1).meta("a", &2))).is_err());
 }

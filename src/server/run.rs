@@ -12,7 +12,7 @@ use crate::buffer::SMALL;
 use crate::call::{Call, Job, Reply, Terms, Work};
 use crate::entry::{Cache, Entry, List, Start, completion, settle_tool};
 use crate::error::Cause;
-use crate::json::{Json, Writer};
+use crate::json::{Json, Kind, Writer};
 use crate::limits::Limit;
 use crate::rpc::{Fault, Field, code, member};
 use crate::schema::decode::excerpt;
@@ -77,7 +77,11 @@ impl Request<'_, '_> {
             let none = completion::reply(&[]);
             return self.reply(None, &mut |out| _ = out.append(&none.members), out);
         };
-        let chosen = member(message.param("context")?, "arguments")?.map_or("{}", Json::raw);
+        let chosen = member(message.param("context")?, "arguments")?;
+        if chosen.is_some_and(|chosen| chosen.kind() != Kind::Object) {
+            return Err(Fault::params(&["`context.arguments` must be an object"]));
+        }
+        let chosen = chosen.map_or("{}", Json::raw);
         let ending = Ending { list: List::Prompts, cache: None, arrived: None };
         self.run(entry, start, true, Some(chosen), ending, out)
     }

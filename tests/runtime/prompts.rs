@@ -147,3 +147,14 @@ fn arguments_are_completed_from_their_function_or_their_type() {
         check(&ask(&mut client, "completion/complete", params), expected);
     }
 }
+
+#[test]
+fn the_arguments_chosen_before_a_completion_must_be_an_object() {
+    let params = json!({
+        "ref": {"type": "ref/prompt", "name": "trip"},
+        "argument": {"name": "season", "value": ""},
+        "context": {"arguments": 5},
+    });
+    let reply = ask(&mut Client::new(&SERVER), "completion/complete", params);
+    check(&reply, error(-32602, "`context.arguments` must be an object"));
+}

@@ -13,6 +13,10 @@ use crate::json::{Kind, Writer};
 use crate::limits::Limit;
 use crate::rpc::{Fault, Field, member};
 
+/// Ends the line of a reply, and opens the notification that follows it.
+const CANCELLED: &str =
+    concat!("\n", r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"#);
+
 impl Request<'_, '_> {
     /// Acknowledges the part of the filter that this server honours, which may be none of it.
     pub(super) fn listen(&mut self) -> Result<Handled, Fault> {
@@ -46,6 +50,7 @@ impl Request<'_, '_> {
             ticket: self.ticket(self.new_call(None, None)?, true),
             changes,
             agreed: Some(agreed),
+            has_own_stream: self.peer.is_http(),
             _leases: (place, bytes),
         })))
     }
@@ -58,6 +63,7 @@ struct Listen {
     changes: Option<Box<dyn Exchange>>,
     /// The members of the filter to acknowledge, until that has been done.
     agreed: Option<Writer>,
+    has_own_stream: bool,
     _leases: (Lease, Lease),
 }
 
@@ -87,6 +93,11 @@ impl Exchange for Listen {
         let mut reply = Reply::default();
         write_subscription_id(own_id, reply.meta.insert(Box::default()));
         self.runtime.envelope(call.0.terms.revision, None).write(id, &mut reply, out, None);
+        if !self.has_own_stream {
+            // With no stream to close, a cancellation is required too. It goes second, since
+            // clients take the first of the two as the reason, and only the reply as graceful.
+            out.raw(CANCELLED).json(own_id).raw("}}");
+        }
         Poll::Ready(Step::Reply(Status::OK))
     }
 }

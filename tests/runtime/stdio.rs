@@ -111,6 +111,9 @@ fn the_end_of_input_ends_an_open_listen_with_its_reply() {
     check(&peer.receive(), json!({"method": "notifications/subscriptions/acknowledged"}));
     peer.process.close_stdin();
     check(&peer.receive(), json!({"id": listen["id"], "result": {"resultType": "complete"}}));
+    let params = json!({"requestId": listen["id"]});
+    check(&peer.receive(), json!({"method": "notifications/cancelled", "params": params}));
+    assert_eq!(peer.process.stdout.rest(), [""; 0]);
     assert!(peer.process.wait().success());
 }
 

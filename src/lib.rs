@@ -77,6 +77,15 @@ fn join(parts: &[&str]) -> String {
     text
 }
 
+/// The start of something that a client sent, short enough to quote, and a mark if it was cut.
+fn excerpt(text: &str) -> (&str, &'static str) {
+    const BYTES: usize = 80;
+    match (BYTES..text.len()).find_map(|end| text.get(..end)) {
+        Some(start) => (start, "…"),
+        None => (text, ""),
+    }
+}
+
 /// Writes a line to stderr in one piece. Unlike `eprintln!`, it survives a closed stderr.
 fn report(parts: &[&str]) {
     let _ = std::io::stderr().write_all(join(&[&join(parts), "\n"]).as_bytes());

@@ -5,9 +5,8 @@
 
 use super::{Capabilities, ClientInfo};
 use crate::base64::URL_SAFE;
-use crate::join;
 use crate::revision::Revision;
-use crate::schema::decode::excerpt;
+use crate::{excerpt, join};
 
 pub(crate) fn describe(
     revision: &Revision,

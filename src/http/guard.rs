@@ -5,8 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use super::head::{is, split};
 use crate::rpc::Fault;
-use crate::schema::decode::excerpt;
-use crate::{Error, Result};
+use crate::{Error, Result, excerpt};
 
 pub(crate) struct Guard {
     loopback_only: bool,

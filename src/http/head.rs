@@ -2,9 +2,10 @@
 
 use std::mem::MaybeUninit;
 
+use crate::call::Streams;
 use crate::join;
 use crate::rpc::{Fault, code};
-use crate::server::{Headers, Streams};
+use crate::server::Headers;
 
 const MOST_HEADERS: usize = 100;
 

@@ -1,10 +1,11 @@
 //! Writing responses: whole, or as a stream of server-sent events.
 
 use super::head::Head;
+use crate::call::Streams;
 use crate::json::Writer;
 use crate::json::block::find_newline;
 use crate::rpc::Fault;
-use crate::server::{Status, Streams};
+use crate::server::Status;
 
 /// What a request settled about the form of its response.
 pub(super) struct Form {

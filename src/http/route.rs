@@ -9,12 +9,12 @@ use super::Endpoint;
 use super::auth::{bearer, challenge};
 use super::head::{Body, Head, Name, is, split};
 use super::response::Form;
-use crate::call::Principal;
+use crate::call::{Principal, Streams};
 use crate::join;
 use crate::json::Writer;
 use crate::limits::Limit;
 use crate::rpc::{Fault, Message, Parsed, Spans};
-use crate::server::{Exchange, Handled, Peer, Status, Streams};
+use crate::server::{Exchange, Handled, Peer, Status};
 
 const ALLOWED_HEADERS: &str = "authorization, content-type, last-event-id, mcp-method, mcp-name, \
                                mcp-protocol-version, mcp-session-id";

@@ -12,9 +12,10 @@ use smol::future::yield_now;
 use super::framing::{Framing, Next};
 use super::link::{Gone, Link};
 use super::response::Form;
+use crate::call::Streams;
 use crate::json::Writer;
 use crate::limits::Limit;
-use crate::server::{Exchange, Step, Streams};
+use crate::server::{Exchange, Step};
 
 /// A client that closes only its sending side looks just like one that has left. This lets a quick
 /// call answer the first before it is cancelled for the second.

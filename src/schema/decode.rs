@@ -3,8 +3,8 @@
 #![allow(missing_docs, reason = "only the macros name these")]
 
 use super::{Field, FromJson, Schema, Shape};
-use crate::join;
 use crate::json::{self, Json, Reader, Text};
+use crate::{excerpt, join};
 
 /// A value that does not fit. It is empty until a container, which knows the field, describes it.
 #[derive(Default)]
@@ -51,14 +51,6 @@ impl Mismatch {
 impl From<json::Error> for Mismatch {
     fn from(_: json::Error) -> Mismatch {
         Mismatch(None)
-    }
-}
-
-/// The start of something that a client sent, short enough to quote, and a mark if it was cut.
-pub(crate) fn excerpt(text: &str) -> (&str, &'static str) {
-    match (80..text.len()).find_map(|end| text.get(..end)) {
-        Some(start) => (start, "…"),
-        None => (text, ""),
     }
 }
 

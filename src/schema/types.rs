@@ -252,7 +252,7 @@ macro_rules! maps {
                 let mut more = decode::enter(reader, b'{', b'}')?;
                 while more {
                     let key = reader.key()?;
-                    let value = read_element(reader, || decode::excerpt(&key).0.into())?;
+                    let value = read_element(reader, || crate::excerpt(&key).0.into())?;
                     if map.insert(String::from(&*key), value).is_some() {
                         return Err(decode::repeated(&key));
                     }

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use super::dispatch::Request;
 use super::hub::{FAMILIES, Hub, Interests, Listener, Membership};
-use super::{Exchange, Peer, Runtime, Step};
+use super::{Exchange, Peer, Request, Runtime, Step};
 use crate::json::{Json, JsonBuf, Writer};
 use crate::limits::Limit;
 use crate::rpc::{Fault, member};

@@ -3,24 +3,11 @@
 use std::time::Instant;
 
 use super::methods::Era;
-use super::{Handled, Peer, Runtime, Status, batch, log};
-use crate::call::session;
-use crate::json::{Json, Kind, Text, Writer};
+use super::{Handled, Peer, Request, Runtime, Status, batch, log};
+use crate::json::{Json, Writer};
 use crate::limits::Limit;
 use crate::revision::Revision;
 use crate::rpc::{Fault, Field, Message, Parsed, Role, Spans, code};
-use crate::schema::decode::excerpt;
-
-/// A request on its way to an answer.
-pub(super) struct Request<'a, 'p> {
-    pub runtime: &'static Runtime,
-    pub peer: &'a mut Peer<'p>,
-    pub message: Message<'a>,
-    pub method: &'a str,
-    pub revision: &'static Revision,
-    /// When it arrived, if calls are logged. Whatever writes its line takes this.
-    pub arrived: Option<Instant>,
-}
 
 impl Runtime {
     /// Serves one message or batch, which the transport has kept within `message-bytes`.
@@ -37,8 +24,8 @@ impl Runtime {
     ) -> Handled {
         let mut spans = Spans::default();
         let mut id = None;
-        let handled = match Message::parse(bytes, self.context.limit(Limit::JsonDepth), &mut spans)
-        {
+        let depth = self.context.limit(Limit::JsonDepth);
+        let handled = match Message::parse(bytes, depth, &mut spans) {
             Ok(Parsed::One(message, repeated)) => {
                 let handled =
                     self.handle_message(peer, message, repeated.as_deref(), in_batch, out);
@@ -91,6 +78,7 @@ impl Runtime {
             }
         }
         let arrived = self.context.settings.log.then(Instant::now);
+        // It stands for a refusal that comes before the request's own revision is known.
         let revision = Revision::LATEST;
         let mut request = Request { runtime: self, peer, message, method, revision, arrived };
         let handled = request.serve(in_batch, out);
@@ -103,30 +91,9 @@ impl Runtime {
             Ok(Handled::Replied(Status::of(&fault, request.revision.stateless)))
         })
     }
-
-    /// Takes a cancellation, or the answer to a question. Whatever else needs no reply is ignored.
-    #[inline(never)]
-    fn take_one_way(&self, peer: &Peer<'_>, message: Message<'_>, method: &str) {
-        if method == "notifications/cancelled" {
-            let Ok(Some(target)) = message.param("requestId") else { return };
-            self.in_flight.each(Some(peer.scope().as_bytes()), &mut |call| {
-                if call.message().id().is_some_and(|id| is_same_id(id, target)) {
-                    call.0.mailbox.cancel();
-                }
-            });
-        } else if let (None, Some(id)) =
-            (message.get(Field::Method), message.id().and_then(Json::as_str))
-        {
-            let result = message.get(Field::Result).unwrap_or(Json::EMPTY_OBJECT);
-            let answer = message.get(Field::Error).map_or(Ok(result), Err);
-            self.in_flight.each(Some(peer.scope().as_bytes()), &mut |call| {
-                call.0.mailbox.answer(&id, answer)
-            });
-        }
-    }
 }
 
-impl<'a> Request<'a, '_> {
+impl Request<'_, '_> {
     #[inline]
     fn serve(&mut self, in_batch: bool, out: &mut Writer) -> Result<Handled, Fault> {
         self.require_object(Field::Params, "params")?;
@@ -142,96 +109,4 @@ impl<'a> Request<'a, '_> {
             _ => self.serve_extension(out),
         }
     }
-
-    /// The era is chosen for each request: `_meta` names a revision, or else the session does.
-    /// <https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning>
-    #[inline]
-    fn choose_revision(&self, era: Option<&Era>) -> Result<&'static Revision, Fault> {
-        const MISSING: &str = "`params._meta` needs io.modelcontextprotocol/";
-        let capabilities = self.message.get(Field::Capabilities);
-        if let Some(name) = self.message.get(Field::Version).and_then(Json::as_str) {
-            #[cfg(feature = "http")]
-            self.check_version_header(&name)?;
-            let revision = Revision::find(&*name).ok_or_else(|| unsupported(&name))?;
-            if revision.stateless && capabilities.is_none_or(|it| it.kind() != Kind::Object) {
-                return Err(Fault::params(&[MISSING, "clientCapabilities, an object"]));
-            }
-            #[cfg(feature = "http")]
-            self.check_headers(revision)?;
-            return Ok(revision);
-        }
-        let revision = match self.method {
-            "initialize" => return Ok(Revision::LATEST_HANDSHAKE),
-            _ => self.runtime.implied_revision(self.peer)?,
-        };
-        if revision.stateless || capabilities.is_some() || era == Some(&Era::Stateless) {
-            return Err(Fault::params(&[MISSING, "protocolVersion, a string"]));
-        }
-        Ok(revision)
-    }
-
-    #[inline]
-    pub fn require_object(&self, field: Field, name: &str) -> Result<(), Fault> {
-        match self.message.get(field) {
-            Some(value) if value.kind() != Kind::Object => {
-                Err(Fault::params(&["`", name, "` must be an object"]))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// The text of a parameter that the method needs.
-    #[inline]
-    pub fn require_text(value: Option<Json<'a>>, name: &str) -> Result<Text<'a>, Fault> {
-        let missing = || Fault::params(&["`params` needs `", name, "`, a string"]);
-        value.and_then(Json::as_str).ok_or_else(missing)
-    }
-
-    #[cold]
-    pub fn no_such_method(&self) -> Fault {
-        let (method, cut) = excerpt(self.method);
-        let parts =
-            ["this server has no method `", method, cut, "` in revision ", self.revision.name];
-        Fault::of(code::METHOD_NOT_FOUND, &parts)
-    }
-}
-
-impl Runtime {
-    /// The revision of a message that does not name one in `_meta`.
-    pub(super) fn implied_revision(&self, peer: &Peer<'_>) -> Result<&'static Revision, Fault> {
-        #[cfg(feature = "http")]
-        if let Some(headers) = peer.http {
-            let named = headers.version.map(|name| {
-                Revision::find(name).ok_or_else(|| unsupported(&String::from_utf8_lossy(name)))
-            });
-            return match named.transpose()? {
-                Some(revision) if revision.stateless => Ok(revision),
-                named if peer.session.is_empty() => Ok(named.unwrap_or(Revision::HEADERLESS)),
-                _ => super::session_id::check(peer).map(|(revision, _)| revision),
-            };
-        }
-        Ok(session::revision(peer.session).unwrap_or(Revision::LATEST_HANDSHAKE))
-    }
-}
-
-/// `"7"` and `7` are two ids, but `"\u0037"` is the first and `7.0` the second.
-fn is_same_id(one: Json<'_>, other: Json<'_>) -> bool {
-    let integer = |id: Json<'_>| id.as_decimal()?.integer();
-    one.raw() == other.raw()
-        || one.as_str().is_some_and(|text| other.is(&text))
-        || integer(one).is_some_and(|number| integer(other) == Some(number))
-}
-
-#[cold]
-fn unsupported(requested: &str) -> Fault {
-    let requested = excerpt(requested).0;
-    let parts = [
-        "this server does not speak revision ",
-        requested,
-        "; its newest is ",
-        Revision::LATEST.name,
-    ];
-    let mut fault = Fault::of(code::UNSUPPORTED_VERSION, &parts);
-    Revision::write_all(fault.data().key("requested").string(requested).key("supported"));
-    fault
 }

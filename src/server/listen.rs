@@ -3,10 +3,9 @@
 
 use std::task::{Context, Poll};
 
-use super::dispatch::Request;
 use super::exchange::Ticket;
 use super::hub::{write_notice, write_subscription_id};
-use super::{Exchange, Handled, Runtime, Status, Step};
+use super::{Exchange, Handled, Request, Runtime, Status, Step};
 use crate::budget::Lease;
 use crate::call::{Reply, Streams};
 use crate::json::{Kind, Writer};

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use super::dispatch::Request;
-use super::{Handled, Runtime};
+use super::{Handled, Request, Runtime};
 use crate::entry::{Cache, List};
 use crate::json::{Json, Writer};
 use crate::limits::Limit;

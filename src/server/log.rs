@@ -7,9 +7,9 @@
 use std::time::Instant;
 
 use crate::call::{Principal, Reply, ResultType};
+use crate::excerpt;
 use crate::json::{Json, Writer};
 use crate::rpc::{Fault, Field, Message};
-use crate::schema::decode::excerpt;
 
 pub(super) fn outcome(reply: &Reply) -> &'static str {
     match reply.kind {

@@ -3,8 +3,7 @@
 //! A server holds only the tables that its declaration asks for. A method of a capability that it
 //! does not advertise is therefore unknown, and its code is not linked.
 
-use super::Handled;
-use super::dispatch::Request;
+use super::{Handled, Request};
 use crate::entry::List;
 use crate::json::Writer;
 use crate::rpc::Fault;

@@ -2,15 +2,13 @@
 //! that routes by the one cannot be fooled about the other.
 //! <https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http#server-validation>
 
-use super::dispatch::Request;
-use super::{Peer, Runtime};
+use super::{Peer, Request, Runtime};
 use crate::base64::decode_header;
-use crate::join;
 use crate::json::{Json, Kind};
 use crate::revision::Revision;
 use crate::rpc::{Fault, Field, Message, code, member};
-use crate::schema::decode::excerpt;
 use crate::schema::lint::Mirrored;
+use crate::{excerpt, join};
 
 /// The MCP headers of a request.
 #[derive(Default)]

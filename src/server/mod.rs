@@ -8,22 +8,28 @@ mod catalog;
 mod changes;
 mod declare;
 mod dispatch;
+mod ending;
 mod exchange;
 mod hub;
 mod listen;
 mod lists;
 mod log;
+mod lookup;
 mod methods;
 #[cfg(feature = "http")]
 mod mirror;
+mod one_way;
 mod opening;
 mod peer;
 mod reply;
+mod request;
 mod run;
 #[cfg(feature = "http")]
 mod session_id;
 mod sessions;
+mod version;
 
+use std::mem::ManuallyDrop;
 use std::time::{Duration, Instant};
 
 pub use declare::Server;
@@ -32,17 +38,17 @@ pub(crate) use exchange::{Exchange, Handled, Status, Step};
 pub(crate) use mirror::Headers;
 pub(crate) use peer::Peer;
 
-#[cfg(feature = "http")]
-pub(crate) use crate::call::Streams;
-
-use std::mem::ManuallyDrop;
-
 use crate::budget::Budget;
 use crate::call::{Context, Settings};
 use crate::entry::{Extension, List};
 use crate::json::Writer;
 use crate::limits::Limit;
+use crate::rpc::Fault;
 use catalog::Catalog;
+use request::Request;
+
+/// How long cancelled work gets to end at shutdown.
+const CANCEL_GRACE: Duration = Duration::from_millis(600);
 
 /// A server that is running: its declaration, its settings, and what it has in flight.
 pub(crate) struct Runtime {
@@ -100,10 +106,18 @@ impl Runtime {
         self.context.calls.used() < self.context.limit(Limit::Calls)
     }
 
+    /// The refusal of a request for which `limit` leaves no room.
+    #[cold]
+    pub fn busy(&self, limit: Limit) -> Fault {
+        Fault::new(Fault::BUSY, &self.context.exceeded("the server is busy; try again soon", limit))
+    }
+
     /// Begins to shut down: listens end, and open questions stop waiting for an answer.
     pub fn stop(&self) {
         self.context.stop();
-        self.server.notifier.inspect(|notifier| (notifier.wake_all)(&self.server.hub));
+        if let Some(notifier) = self.server.notifier {
+            (notifier.wake_all)(&self.server.hub);
+        }
         self.in_flight.each(None, &mut |call| call.0.mailbox.hang_up());
     }
 
@@ -112,6 +126,6 @@ impl Runtime {
     pub fn cancel_all(&'static self) -> Instant {
         self.extensions.iter().for_each(|extension| (extension.cancel_all)(&self.context));
         self.in_flight.each(None, &mut |call| call.0.mailbox.cancel());
-        Instant::now() + Duration::from_millis(600)
+        Instant::now() + CANCEL_GRACE
     }
 }

@@ -1,8 +1,7 @@
 //! How a client first meets the server: `server/discover` or `initialize`.
 
-use super::dispatch::Request;
 use super::reply::{Envelope, write_server_info, write_signature};
-use super::{Handled, Runtime, Status};
+use super::{Handled, Request, Runtime, Status};
 use crate::call::{Capabilities, ClientInfo, ResultType, session};
 use crate::entry::List;
 use crate::json::{Json, Writer};

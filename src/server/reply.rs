@@ -1,8 +1,7 @@
 //! The envelope around every result. This is the one place that shapes results by revision, and
 //! the only one that writes `resultType`, `ttlMs`, `cacheScope` and `serverInfo`.
 
-use super::dispatch::Request;
-use super::{Handled, Runtime, Server, Status};
+use super::{Handled, Request, Runtime, Server, Status};
 use crate::call::{Reply, ResultType};
 use crate::entry::{Cache, Icon};
 use crate::json::{Json, Writer};
@@ -125,6 +124,14 @@ impl Request<'_, '_> {
         members(out);
         self.runtime.envelope(self.revision, cache).close(ResultType::Complete, None, out);
         Ok(Handled::Replied(Status::OK))
+    }
+
+    /// Replies with a result that has been written already.
+    pub(super) fn reply_with(&self, reply: &Reply, out: &mut Writer) -> Result<Handled, Fault> {
+        let mut members = |out: &mut Writer| {
+            out.append(&reply.members);
+        };
+        self.reply(None, &mut members, out)
     }
 
     /// Replies with an empty result.

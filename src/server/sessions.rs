@@ -6,10 +6,9 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::dispatch::Request;
+use super::ending::no_resource;
 use super::hub::{FAMILIES, Interests, Listener, Membership};
-use super::run::no_resource;
-use super::{Handled, Peer, Runtime};
+use super::{Handled, Peer, Request, Runtime};
 use crate::call::Level;
 use crate::json::{Json, Writer};
 use crate::limits::Limit;

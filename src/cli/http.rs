@@ -91,6 +91,7 @@ pub(super) fn serve(
     server: &'static Server,
     settings: &'static mut Settings,
     own_verifier: Option<Box<dyn Verifier>>,
+    distrusts_loopback: bool,
     options: Options,
 ) -> Result<(), Stop> {
     let Options { address, guard, threads, behind_proxy, mut verifiers, .. } = options;
@@ -103,10 +104,14 @@ pub(super) fn serve(
         return Err("choose one of MCP_AUTH_TOKEN, OAuth and the program's own verifier".into());
     }
     settings.authenticated = behind_proxy || !verifiers.is_empty();
-    if let Some(exposure) = guard.exposure().filter(|_| !settings.authenticated) {
-        let remedy = " lets other machines call this server. Set MCP_AUTH_TOKEN, \
+    if !settings.authenticated && (distrusts_loopback || guard.exposure().is_some()) {
+        let (exposure, callers) = match guard.exposure() {
+            Some(exposure) => (exposure, " lets other machines"),
+            None => ("--http", " lets every account on this machine"),
+        };
+        let remedy = " call this server. Set MCP_AUTH_TOKEN, \
                       or pass --behind-auth-proxy if something in front authenticates";
-        return Err(Stop::Usage(Error::of(&[exposure, remedy])));
+        return Err(Stop::Usage(Error::of(&[exposure, callers, remedy])));
     }
     let endpoint = Endpoint::new(Runtime::start(server, settings)?, guard, verifiers.pop());
     http::serve(endpoint, address, threads)

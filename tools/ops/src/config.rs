@@ -12,7 +12,8 @@ pub const HELP: &str =
     "  --allow-restart NAME  let restart_service restart this service; repeatable
   --allow-log SOURCE    let read_log read this service's log, or this absolute path; repeatable
   --allow-target HOST   let check_port and http_check reach HOST or HOST:PORT; repeatable
-  --service-manager M   systemd, openrc, initd, runit or none (default: detected)
+  --service-manager M   systemd, openrc, initd, runit or none (default: detected);
+                        SVDIR in the environment names runit's directory of services
   --restart-via PROG    sudo or doas, through which an unprivileged account restarts
 ";
 
@@ -25,7 +26,7 @@ pub struct Config {
     pub logs: Vec<String>,
     pub targets: Vec<Target>,
     pub elevator: Option<Elevator>,
-    manager: Option<&'static dyn Manager>,
+    pub manager: Option<&'static dyn Manager>,
 }
 
 /// Checks one value of an option, and notes it.
@@ -35,8 +36,7 @@ impl Config {
     pub fn read(setup: &mut Setup) -> mcplet::Result<Self> {
         let mut config = Self::default();
         if config.take(setup, "--service-manager", false, Self::choose_manager)? == 0 {
-            // A guess that does not work out must not keep the other tools from a sick host.
-            let _ = config.choose_manager(service::detect());
+            config.manager = service::detect()?;
         }
         config.take(setup, "--restart-via", false, Self::choose_elevator)?;
         config.take(setup, "--allow-restart", true, Self::allow_restart)?;
@@ -60,7 +60,9 @@ impl Config {
                 false => Err("this option takes one value only".into()),
             };
             if let Err(why) = taken {
-                return Err(format_args!("{option} {}: {why}", Quoted(value)).into());
+                let is_list = repeats && value.bytes().any(|byte| matches!(byte, b',' | b' '));
+                let hint = if is_list { "; for several, repeat the option" } else { "" };
+                return Err(format_args!("{option} {}: {why}{hint}", Quoted(value)).into());
             }
         }
         Ok(given.len())
@@ -99,7 +101,7 @@ impl Config {
         self.manager().map(drop)
     }
 
-    pub fn manager(&self) -> Result<&dyn Manager, String> {
+    pub fn manager(&self) -> Result<&'static dyn Manager, String> {
         self.manager.ok_or_else(no_manager)
     }
 
@@ -114,13 +116,26 @@ impl Config {
     }
 
     pub fn permit_log(&self, source: &str) -> Result<(), String> {
-        permit(&self.logs, "--allow-log", source)
+        if !source.starts_with("/") && Name::parse(source).is_err() {
+            let source = Quoted(source);
+            return Err(format!(
+                "{source}: expected {KERNEL}, a service's name or an absolute path"
+            ));
+        }
+        permit(&self.logs, "--allow-log", source).map_err(|refusal| {
+            let has_service = self.logs.iter().any(|log| !log.starts_with("/"));
+            let hint = ". If it is the log of one of those services, give that name as the source";
+            refusal + if has_service && source.starts_with("/") { hint } else { "" }
+        })
     }
 }
 
 fn permit(allowed: &[String], option: &str, wanted: &str) -> Result<(), String> {
     if allowed.iter().any(|name| name == wanted) {
         return Ok(());
+    }
+    if let Some(name) = allowed.iter().find(|name| service::stem(name) == service::stem(wanted)) {
+        return Err(format!("names must match exactly, and this one was allowed as {name}"));
     }
     let (wanted, now) = (text::excerpt(wanted, 200), Listed(allowed));
     Err(format!(
@@ -129,7 +144,7 @@ fn permit(allowed: &[String], option: &str, wanted: &str) -> Result<(), String> 
 }
 
 fn no_manager() -> String {
-    "no service manager was found; name one with --service-manager".into()
+    service::with_runit_hint("no service manager is in use; name one with --service-manager".into())
 }
 
 /// A log may be absent until its service writes to it, so only what can never work is refused.

@@ -43,6 +43,9 @@ pub struct Target {
 
 impl Target {
     pub fn parse(written: &str) -> Result<Self, &'static str> {
+        if text::mentions(written, "://") {
+            return Err("expected HOST or HOST:PORT, not a URL");
+        }
         let (host, port) = match text::cut_last(written, ":") {
             Some((host, port)) if host.ends_with("]") || !text::mentions(host, ":") => {
                 let port = port.parse().ok().filter(|&port| port != 0);

@@ -43,6 +43,9 @@ fn listeners_show_their_owner_and_queue() {
         assert_eq!(listener["queue"], queue);
         assert_eq!(listener["loopback_only"], true);
     }
+    let owner = ops.call("list_processes", json!({"pid": std::process::id()}));
+    assert_eq!(owner["matching"], 1);
+    row(&owner["processes"], "pid", std::process::id());
 }
 
 #[test]

@@ -78,3 +78,14 @@ fn very_long_names_do_not_make_a_very_long_result() {
     assert_eq!(hogs["total_files"], 81);
     assert_mentions(&hogs["notes"], "left out for length");
 }
+
+#[test]
+fn empty_files_are_no_hogs_and_a_relative_path_is_refused() {
+    let root = tempfile::tempdir().unwrap();
+    fs::write(root.path().join("empty"), "").unwrap();
+    let mut ops = Ops::start(&[]);
+    assert_eq!(ops.call("disk_hogs", json!({"path": root.path()}))["files"], json!([]));
+    for tool in ["disk_hogs", "disk_usage"] {
+        assert_mentions(ops.refusal(tool, json!({"path": "."})), "absolute path");
+    }
+}

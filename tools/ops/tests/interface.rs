@@ -4,7 +4,7 @@ mod common;
 
 use common::*;
 use serde_json::json;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 #[test]
 fn thirteen_tools_are_described_in_under_10000_characters_and_only_one_writes() {
@@ -38,6 +38,8 @@ fn the_prompts_quote_their_argument_and_name_only_real_tools() {
             assert_mentions(&tools, &format!("\"{word}\""));
         }
     }
+    let bare = ops.request("prompts/get", json!({"name": "diagnose_disk"}));
+    assert_mentions(bare, "On this host, a disk seems to be full");
 }
 
 #[test]
@@ -45,7 +47,7 @@ fn a_mistake_in_an_option_stops_start_up_and_is_named() {
     for (option, value, reason) in [
         ("--allow-restart", "web*", "exact name"),
         ("--allow-restart", "../web", "exact name"),
-        ("--allow-restart", "a,b", "exact name"),
+        ("--allow-restart", "a,b", "repeat the option"),
         ("--allow-restart", "-x", "exact name"),
         ("--allow-restart", "web", "--service-manager"),
         ("--allow-log", "logs/web.log", "absolute"),
@@ -53,17 +55,38 @@ fn a_mistake_in_an_option_stops_start_up_and_is_named() {
         ("--allow-log", "/", "regular file"),
         ("--allow-target", "192.0.2.0/24", "host name"),
         ("--allow-target", "db.test:pg", "port"),
+        ("--allow-target", "http://localhost", "not a URL"),
         ("--restart-via", "sh", "sudo or doas"),
         ("--service-manager", "runit", "one value"),
     ] {
         let mut command = Command::new(program());
         command.args(["--service-manager", "none", option, value]);
-        let output = command.stdin(Stdio::null()).output().unwrap();
-        assert_eq!(output.status.code(), Some(2), "{option} {value}");
-        let message = String::from_utf8_lossy(&output.stderr);
+        let message = refused_start(&mut command);
         assert_mentions(&message, &format!("{option} \"{value}\""));
         assert_mentions(&message, reason);
     }
+}
+
+#[test]
+#[cfg(feature = "http")]
+fn http_is_not_served_without_a_token_even_on_loopback() {
+    // Taken, so that a server which wrongly went ahead would end too.
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut command = Command::new(program());
+    command.env_clear().args(["--http", &taken.local_addr().unwrap().to_string()]);
+    let message = refused_start(command.args(["--service-manager", "none"]));
+    assert_mentions(message, "every account on this machine call this server. Set MCP_AUTH_TOKEN");
+}
+
+#[test]
+fn a_running_runsvdir_leads_to_svdir() {
+    let directory = tempfile::tempdir().unwrap();
+    let stand_in = directory.path().join("runsvdir");
+    write_script(&stand_in, "read -r _");
+    let _running = Owned::spawn(Command::new(stand_in).stdin(std::process::Stdio::piped()));
+    let mut ops = Ops::start(&[]);
+    wait_until("it is seen", || ops.refusal("service_status", json!({})).contains("SVDIR"));
+    assert_mentions(output_of(Command::new(program()).arg("--help")), "SVDIR");
 }
 
 #[test]

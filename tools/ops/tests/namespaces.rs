@@ -68,7 +68,25 @@ fn disk_figures_agree_with_df_and_du() {
     assert_mentions(&usage["warnings"], "% of its space");
     let hogs = host.ops.call("disk_hogs", path);
     assert_eq!(pick(&hogs, "total_bytes total_files"), host.numbers("du"));
-    assert_eq!(hogs["notes"], json!(["mounts not entered: 1"]));
+    assert_eq!(
+        hogs["notes"],
+        json!([format!("mounts not entered: 1 ({})", host.path("disk/other"))])
+    );
+}
+
+#[test]
+#[ignore = "needs root and iproute2"]
+fn space_that_a_walk_cannot_find_leads_to_the_deleted_files() {
+    let mut host = Sandbox::new(
+        "mkdir disk; mount -t tmpfs -o size=8M,nr_inodes=4 disk disk; touch disk/empty
+        exec 7>disk/held; head -c 7M /dev/zero >&7; rm disk/held
+        df --output=ipcent disk | tail -1 >df",
+    );
+    let path = json!({"path": host.path("disk")});
+    let usage = host.ops.call("disk_usage", path.clone());
+    assert_eq!(pick(&usage["filesystems"][0], "inodes_used_percent"), host.numbers("df"));
+    let note = "7 MiB is used but was not found; see deleted_open_files";
+    assert_eq!(host.ops.call("disk_hogs", path)["notes"], json!([note]));
 }
 
 #[test]
@@ -167,7 +185,7 @@ fn every_tool_answers_unprivileged_in_a_full_read_only_root_of_itself_and_proc()
     assert_eq!(pick(&usage["filesystems"][0], "free_bytes read_only"), json!([0, true]));
     let hogs = ops.call("disk_hogs", json!({"path": "/"}));
     assert_eq!(hogs["files"][0]["path"], "/mcplet-ops");
-    assert_mentions(&hogs["notes"], "could not read: 1");
+    assert_mentions(&hogs["notes"], "could not read: 1 (/private); that takes root");
     for tool in ["deleted_open_files", "listening_ports"] {
         assert_mentions(&ops.call(tool, json!({}))["note"], "may not see");
     }

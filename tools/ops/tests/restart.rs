@@ -1,4 +1,4 @@
-//! The rules around a restart, against a stand-in for `sv` that records how it was called.
+//! The rules around services and restarts, against a stand-in for `sv` that records its calls.
 
 mod common;
 
@@ -7,10 +7,12 @@ use serde_json::json;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-/// A restart waits while `hold` exists, and fails while `broken` does.
+/// The status is that in the file `status`, if there is one. A restart waits while `hold` exists,
+/// and fails while `broken` does.
 const SV: &str = r#"cd "${0%/*}"
 echo "$*" >>calls
-[ "$1" = status ] && exec echo "run: $2: (pid 7) 5s"
+[ "$1" = status ] && [ -e status ] && eval "exec echo \"$(cat status)\""
+[ "$1" = status ] && exec echo "run: $2: (pid 7) 50s"
 while [ -e hold ]; do sleep 0.05; done
 [ -e broken ] && echo "fail: no luck" && exit 1
 echo "$*" >>restarts"#;
@@ -27,7 +29,14 @@ impl Host {
         }
         let mut command = Command::new(program());
         command.env("PATH", root).env("SVDIR", root).process_group(0);
-        command.args(["--service-manager", "runit", "--allow-restart", "web"]);
+        command.args([
+            "--service-manager",
+            "runit",
+            "--allow-restart",
+            "web",
+            "--allow-log",
+            "web",
+        ]);
         (host, Ops::spawn(&mut command))
     }
 
@@ -36,7 +45,13 @@ impl Host {
     }
 
     fn plant(&self, file: &str) {
-        std::fs::write(self.0.path().join(file), "").unwrap();
+        self.write(file, "");
+    }
+
+    fn write(&self, file: &str, content: &str) {
+        let path = self.0.path().join(file);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
     }
 }
 
@@ -91,4 +106,82 @@ fn a_restart_is_not_doubled_and_outlives_its_cancellation_and_the_server() {
     drop(ops);
     std::fs::remove_file(host.0.path().join("hold")).unwrap();
     wait_until("it ends", || host.read("restarts").lines().count() == 1);
+}
+
+#[test]
+fn a_restart_into_a_crash_loop_is_a_failure() {
+    let (host, mut ops) = Host::start();
+    host.write("status", "run: $2: (pid $$) 1s");
+    assert_mentions(error_text(ops.restart("web")), "started and then failed");
+    assert_eq!(ops.audit(), ["started", "failed"]);
+}
+
+#[test]
+fn a_doubtful_service_is_listed_apart_with_the_reason() {
+    let (host, mut ops) = Host::start();
+    assert_eq!(ops.call("service_status", json!({}))["running"], json!(["db", "web"]));
+    for (status, note) in [
+        ("run: $2: (pid 7) 2s", "crash-looping"),
+        ("run: $2: (pid 7) 50s; down: log: 1s, normally up, want up", "logger is down"),
+        ("down: $2: 50s, normally up", "normally up"),
+    ] {
+        host.write("status", status);
+        let services = ops.call("service_status", json!({}));
+        assert_mentions(&row(&services["other"], "name", "web")["note"], note);
+        assert_eq!([&services["running"], &services["stopped"]], [&json!([]); 2]);
+    }
+    assert_mentions(ops.propose_restart("web", true).0, "web is stopped. Start it on ");
+}
+
+#[test]
+fn host_status_names_the_failed_services() {
+    let (host, mut ops) = Host::start();
+    host.write("status", "down: $2: 0s, normally up, want up");
+    wait_until("the manager answers in time", || {
+        ops.call("host_status", json!({}))["warnings"].to_string().contains("failed services: 2 (")
+    });
+}
+
+#[test]
+fn a_refusal_recommends_only_what_would_work() {
+    let (host, mut ops) = Host::start();
+    let unit = ops.refusal("restart_service", json!({"name": "web.service"}));
+    assert_mentions(unit, "was allowed as web");
+    assert_mentions(ops.refusal("read_log", json!({"source": "logs/x"})), "an absolute path");
+    let current = host.0.path().join("web/log/current");
+    assert_mentions(ops.refusal("read_log", json!({"source": current})), "give that name");
+    assert_mentions(ops.refusal("read_log", json!({"source": "web"})), "has no log service");
+}
+
+#[test]
+fn a_rotated_log_is_continued_and_an_empty_answer_is_explained() {
+    let (host, mut ops) = Host::start();
+    let mut read = |contains| ops.call("read_log", json!({"source": "web", "contains": contains}));
+    host.plant("web/log/current");
+    assert_mentions(&read("")["notes"], "the log is empty");
+    assert_mentions(&read("")["notes"], "logger is down");
+
+    host.write("web/log/@4001.s", "oldest\n");
+    host.write("web/log/@4002.s", "[emerg] older\n");
+    host.write("web/log/current", "newest\n");
+    let log = read("");
+    assert_eq!(log["lines"], json!(["[emerg] older", "newest"]));
+    assert_mentions(&log["notes"], "older lines may match");
+    assert!(text(&log["modified"]).ends_with('Z'));
+    assert_mentions(&read("emerg|error")["notes"], "0 of 2 lines matched");
+
+    host.write("web/log/config", "s100\n!gzip\n");
+    assert_eq!(read("")["lines"], json!(["newest"]));
+}
+
+#[test]
+fn a_wrong_svdir_stops_start_up_and_a_right_one_is_shown() {
+    let (host, mut ops) = Host::start();
+    let root = host.0.path().canonicalize().unwrap();
+    assert_eq!(ops.call("whoami", json!({}))["service_directory"], json!(root));
+    write_script(&root.join("web/run"), "");
+    for (directory, flaw) in [("nope", "no such directory"), ("web", "this is one service")] {
+        let message = refused_start(Command::new(program()).env("SVDIR", root.join(directory)));
+        assert_mentions(message, &format!("SVDIR \"{}/{directory}\": {flaw}", root.display()));
+    }
 }

@@ -55,7 +55,9 @@ fn the_tools_find_a_hung_site_show_its_log_and_restart_it_once() {
     assert_eq!(ops.call("http_check", check.clone())["outcome"], "no_answer");
     let ports = ops.call("listening_ports", json!({"port": port}));
     assert!(row(&ports["listeners"], "pid", pid)["queue"].as_u64().unwrap() >= 1);
-    assert_eq!(ops.call("service_status", json!({}))["running"], json!(["site"]));
+    wait_until("the service is old enough to be trusted", || {
+        ops.call("service_status", json!({}))["running"] == json!(["site"])
+    });
     assert_eq!(ops.service("site")["pid"], pid);
     wait_until("the log shows the warning", || {
         let log = ops.call("read_log", json!({"source": "site", "contains": "WARNING"}));

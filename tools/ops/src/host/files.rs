@@ -30,6 +30,11 @@ pub fn kind(stat: &Stat) -> FileType {
     FileType::from_raw_mode(stat.st_mode)
 }
 
+/// Seconds since 1970.
+pub fn modified(stat: &Stat) -> u64 {
+    (stat.st_mtime as i128).clamp(0, text::MAX_EXACT.into()) as u64
+}
+
 pub fn exists(path: &str) -> bool {
     stat(path, AtFlags::empty()).is_ok()
 }

@@ -22,11 +22,17 @@ pub struct Tail {
     pub lines: Vec<String>,
     /// The search gave up before it had enough lines, and the log goes further back.
     pub gave_up: bool,
+    /// How many lines were looked at, blank ones aside.
+    pub searched: u64,
+    /// When the first file that was read last changed, in seconds since 1970.
+    pub modified: Option<u64>,
+    /// What a caller should know about where the lines came from.
+    pub notes: Vec<String>,
 }
 
 impl Tail {
     pub fn new(wanted: usize, contains: &str) -> Self {
-        Self { wanted, contains: contains.into(), lines: Vec::new(), gave_up: false }
+        Self { wanted, contains: contains.into(), ..Self::default() }
     }
 
     /// How many lines a source should fetch if it can only be asked once.
@@ -42,7 +48,9 @@ impl Tail {
     pub fn offer(&mut self, line: &str) {
         if !self.is_full() {
             let line = text::printable(line.trim_ascii_end());
-            if !line.trim_ascii().is_empty() && text::mentions(&line, &self.contains) {
+            let is_blank = line.trim_ascii().is_empty();
+            self.searched += u64::from(!is_blank);
+            if !is_blank && text::mentions(&line, &self.contains) {
                 self.lines.push(text::clipped(line, MAX_LINE));
             }
         }
@@ -60,6 +68,7 @@ impl Tail {
         if files::kind(&stat) != FileType::RegularFile {
             return Err(io::Error::other("it is not a regular file"));
         }
+        self.modified.get_or_insert(files::modified(&stat));
         let size = stat.st_size as u64;
         let mut position = size;
         // The end of a line whose start has not been read yet.

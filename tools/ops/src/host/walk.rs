@@ -10,7 +10,7 @@ use rustix::fd::OwnedFd;
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RawDir, Stat};
 use rustix::io::Errno;
 use std::ffi::CStr;
-use std::io;
+use std::{fmt, io};
 
 /// Each level holds a descriptor and a buffer.
 pub const MAX_DEPTH: usize = 200;
@@ -20,6 +20,7 @@ const MAX_LINK_RECORDS: usize = 180_000;
 /// How many entries pass between two questions to the watcher.
 const STRIDE: u64 = 128;
 const MAX_NOT_REACHED: usize = 20;
+const MAX_EXAMPLES: usize = 3;
 
 const DIRECTORY: OFlags =
     OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::NOFOLLOW).union(OFlags::CLOEXEC);
@@ -45,14 +46,36 @@ pub struct Found {
     pub modified: u64,
 }
 
+/// Entries that were passed over.
+#[derive(Default)]
+pub struct Skipped {
+    pub count: u64,
+    examples: Vec<String>,
+}
+
+impl Skipped {
+    fn add(&mut self, path: &[u8]) {
+        self.count += 1;
+        if self.examples.len() < MAX_EXAMPLES {
+            self.examples.push(text::excerpt(&text::lossy(path), 100));
+        }
+    }
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} ({})", self.count, text::Listed(&self.examples))
+    }
+}
+
 /// What a walk found, and what it had to leave.
 pub struct Survey {
     pub total: Usage,
     pub directories: Top<Found>,
     pub files: Top<Found>,
-    pub unreadable: u64,
+    pub unreadable: Skipped,
     pub too_deep: u64,
-    pub other_file_systems: u64,
+    pub other_file_systems: Skipped,
     /// Hard links were too many to remember, so some count for their share of the file.
     pub links_estimated: bool,
     /// The directory in which the watcher stopped the walk.
@@ -77,9 +100,9 @@ pub fn survey(
             total: Usage::default(),
             directories: Top::new(limit),
             files: Top::new(limit),
-            unreadable: 0,
+            unreadable: Skipped::default(),
             too_deep: 0,
-            other_file_systems: 0,
+            other_file_systems: Skipped::default(),
             links_estimated: false,
             stopped_in: None,
             not_reached: Vec::new(),
@@ -139,7 +162,7 @@ impl Walk<'_> {
             self.path.extend_from_slice(name.to_bytes());
             // Even looking at the mount point of a hung file system would hang.
             if has_mounts && self.mounts.iter().any(|mount| mount.point == self.path) {
-                self.survey.other_file_systems += 1;
+                self.survey.other_file_systems.add(&self.path);
             } else if !stopped {
                 let (child, is_directory) = self.entry(directory, name, depth);
                 total.add(child);
@@ -153,7 +176,7 @@ impl Walk<'_> {
         }
         // A directory that is all one subdirectory would only repeat that one's line.
         let rank = (self.rank)(total);
-        if depth > 0 && largest_child <= rank - rank / 100 {
+        if depth > 0 && rank > 0 && largest_child <= rank - rank / 100 {
             (self.survey.directories).offer(rank, || found(&self.path, total, stat));
         }
         total
@@ -173,7 +196,7 @@ impl Walk<'_> {
             return (self.file(&stat), false);
         }
         if stat.st_dev != self.root.st_dev {
-            self.survey.other_file_systems += 1;
+            self.survey.other_file_systems.add(&self.path);
             return (Usage::default(), false);
         }
         if depth == MAX_DEPTH {
@@ -202,7 +225,9 @@ impl Walk<'_> {
                 usage.bytes /= stat.st_nlink as u64;
             }
         }
-        (self.survey.files).offer(usage.bytes, || found(&self.path, usage, stat));
+        if usage.bytes > 0 {
+            (self.survey.files).offer(usage.bytes, || found(&self.path, usage, stat));
+        }
         usage
     }
 
@@ -217,7 +242,9 @@ impl Walk<'_> {
 
     fn missed(&mut self, error: Errno) {
         // What was deleted during the walk takes no space.
-        self.survey.unreadable += u64::from(error != Errno::NOENT);
+        if error != Errno::NOENT {
+            self.survey.unreadable.add(&self.path);
+        }
     }
 }
 
@@ -232,11 +259,7 @@ fn usage(stat: &Stat) -> Usage {
 }
 
 fn found(path: &[u8], usage: Usage, stat: &Stat) -> Found {
-    Found {
-        path: text::lossy(path),
-        usage,
-        modified: (stat.st_mtime as i128).clamp(0, text::MAX_EXACT.into()) as u64,
-    }
+    Found { path: text::lossy(path), usage, modified: files::modified(stat) }
 }
 
 #[cfg(test)]

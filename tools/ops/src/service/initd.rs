@@ -48,8 +48,8 @@ impl Manager for InitD {
         ask(name.0, &script(name)?)
     }
 
-    fn restart(&self, name: Name, via: Option<&Elevator>) -> Result<()> {
-        super::run_restart(via, &[script(name)?.path(), "restart"])?.checked().map(drop)
+    fn restart(&self, name: Name, via: Option<&Elevator>) -> Result<Option<&'static str>> {
+        super::run_restart(via, &[script(name)?.path(), "restart"])?.checked().map(|_| None)
     }
 
     fn log(&self, name: Name, tail: &mut Tail) -> Result<String> {
@@ -58,7 +58,7 @@ impl Manager for InitD {
 }
 
 fn script(name: Name) -> Result<Program> {
-    Program::at(DIRECTORY, name.0).ok_or_else(|| super::unknown(name))
+    Program::at(DIRECTORY, name.0).ok_or_else(|| super::unknown("initd", name))
 }
 
 fn ask(name: &str, script: &Program) -> Result<Status> {

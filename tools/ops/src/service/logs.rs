@@ -3,7 +3,7 @@
 
 use super::program::{self, Program};
 use super::{Name, Result};
-use crate::host::tail::Tail;
+use crate::host::{files, tail::Tail};
 use crate::text::{self, Listed, add};
 
 /// Reads the first of `paths` that exists, then the customary places, then `logread`.
@@ -19,7 +19,12 @@ pub fn read(
     add!(paths, "/var/log/{name}/{name}.log");
     for path in &paths {
         match tail.read_file(path) {
-            Ok(()) => return Ok(path.clone()),
+            Ok(()) => {
+                if let Some(directory) = path.strip_suffix("/current") {
+                    read_rotated(directory, tail);
+                }
+                return Ok(path.clone());
+            }
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
             Err(error) => return Err(format!("cannot read {path}: {error}")),
         }
@@ -34,6 +39,23 @@ pub fn read(
     let lines = text::lines(output.checked()?).rev();
     (lines.filter(|line| tag(line) == Some(name))).for_each(|line| tail.offer(line));
     Ok("logread".into())
+}
+
+/// Goes on into the newest file that svlogd has set aside, under the time at which it did so: a
+/// noisy crash is just what makes a log rotate.
+fn read_rotated(directory: &str, tail: &mut Tail) {
+    if tail.is_full() || tail.gave_up {
+        return;
+    }
+    let names = files::entries(directory).unwrap_or_default();
+    let rotated = || names.iter().filter(|name| name.starts_with("@"));
+    let Some(newest) = rotated().max() else { return };
+    // A processor, such as `!gzip`, leaves something other than lines.
+    let is_text = text::value(&text::read_at(format_args!("{directory}/config")), "!").is_none();
+    let was_read = is_text && tail.read_file(&format!("{directory}/{newest}")).is_ok();
+    let fate = if was_read { "continued into" } else { "could not read" };
+    add!(tail.notes, "the log was rotated; {fate} {}", text::Quoted(newest));
+    tail.gave_up |= !tail.is_full() && rotated().count() > usize::from(was_read);
 }
 
 /// The sender of a syslog line: the word before the first `: `, without its `[pid]`.

@@ -10,6 +10,7 @@ mod sys;
 mod systemd;
 
 use crate::host::files::exists;
+use crate::host::processes::Proc;
 use crate::host::tail::Tail;
 use crate::text;
 use mcplet::Schema;
@@ -22,11 +23,18 @@ pub type Result<T> = std::result::Result<T, String>;
 /// The longest that a restart is waited for: systemd's 90 s to stop, and some time to start.
 const RESTART: Duration = Duration::from_secs(120);
 
+/// A service that has run for fewer seconds may only be between two crashes.
+const YOUNG: u64 = 10;
+
 /// A service's name that is safe as an argument and as a file name.
 #[derive(Clone, Copy)]
 pub struct Name<'a>(&'a str);
 
 impl<'a> Name<'a> {
+    pub fn as_str(self) -> &'a str {
+        self.0
+    }
+
     pub fn parse(name: &'a str) -> std::result::Result<Self, &'static str> {
         // systemd writes `\x2d` in the names of instances.
         let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-@:\\".contains(&byte);
@@ -66,6 +74,7 @@ pub struct Status {
     pub signal: Option<u64>,
     /// Automatic restarts.
     pub restarts: Option<u64>,
+    pub note: Option<&'static str>,
 }
 
 impl Status {
@@ -75,6 +84,14 @@ impl Status {
             state,
             detail: text::excerpt(detail.trim_ascii(), 200),
             ..Self::default()
+        }
+    }
+
+    fn set_age(&mut self, seconds: Option<u64>) {
+        self.seconds_in_state = seconds;
+        if self.state == State::Running && seconds.is_some_and(|seconds| seconds < YOUNG) {
+            self.note =
+                Some("just started, so it may be crash-looping; ask again and compare the pid");
         }
     }
 }
@@ -91,8 +108,18 @@ pub trait Manager: Send + Sync {
     /// Fails if there is no such service.
     fn status(&self, name: Name) -> Result<Status>;
 
-    /// Restarts the service and waits for the manager's verdict.
-    fn restart(&self, name: Name, via: Option<&Elevator>) -> Result<()>;
+    /// The directory of services, for a manager that can be given one.
+    fn directory(&self) -> Option<&str> {
+        None
+    }
+
+    /// Fails if it is known beforehand that this account's own rights will not do for a restart.
+    fn may_restart(&self, _: Name) -> Result<()> {
+        Ok(())
+    }
+
+    /// Restarts the service and waits for the manager's verdict. Gives anything unusual about it.
+    fn restart(&self, name: Name, via: Option<&Elevator>) -> Result<Option<&'static str>>;
 
     /// Offers the service's log to `tail`, and says where it came from.
     fn log(&self, name: Name, tail: &mut Tail) -> Result<String>;
@@ -111,11 +138,12 @@ pub fn manager(kind: &str) -> Result<Option<&'static dyn Manager>> {
     manager.map(Some)
 }
 
-/// The kind of manager that seems to run this host. The last guess may have no scripts to run.
-pub fn detect() -> &'static str {
+/// The manager that seems to run this host.
+pub fn detect() -> Result<Option<&'static dyn Manager>> {
     if runit::chosen_directory().is_some() {
-        "runit"
-    } else if exists("/run/systemd/system") {
+        return manager("runit");
+    }
+    let guess = if exists("/run/systemd/system") {
         "systemd"
     } else if exists("/run/openrc/softlevel") {
         "openrc"
@@ -123,11 +151,31 @@ pub fn detect() -> &'static str {
         "runit"
     } else {
         "initd"
-    }
+    };
+    // A guess that does not work out must not keep the other tools from a sick host.
+    Ok(manager(guess).unwrap_or(None))
 }
 
-fn unknown(Name(name): Name) -> String {
-    format!("there is no service called {name}; service_status with no name lists them")
+/// A name without systemd's suffix.
+pub fn stem(name: &str) -> &str {
+    name.strip_suffix(".service").unwrap_or(name)
+}
+
+fn unknown(kind: &str, Name(name): Name) -> String {
+    let why =
+        format!("{kind} has no service called {name}; service_status with no name lists them");
+    if kind == "runit" { why } else { with_runit_hint(why) }
+}
+
+/// Adds to `why` that the service may be under a runit whose directory nobody has named.
+pub fn with_runit_hint(why: String) -> String {
+    let find = |proc: Proc| proc.pids().into_iter().find(|&pid| proc.name(pid) == "runsvdir");
+    match Proc::open().ok().and_then(find) {
+        Some(pid) => format!(
+            "{why}. A runsvdir is running (pid {pid}): for its services, start mcplet-ops with SVDIR set to its directory"
+        ),
+        None => why,
+    }
 }
 
 /// `sudo` or `doas`, through which an unprivileged account restarts services.

@@ -45,11 +45,11 @@ impl Manager for OpenRc {
                 found = Some(status);
             }
         })?;
-        found.ok_or_else(|| super::unknown(name))
+        found.ok_or_else(|| super::unknown("openrc", name))
     }
 
-    fn restart(&self, Name(name): Name, via: Option<&Elevator>) -> Result<()> {
-        super::run_restart(via, &[self.rc_service.path(), name, "restart"])?.checked().map(drop)
+    fn restart(&self, Name(name): Name, via: Option<&Elevator>) -> Result<Option<&'static str>> {
+        super::run_restart(via, &[self.rc_service.path(), name, "restart"])?.checked().map(|_| None)
     }
 
     fn log(&self, name: Name, tail: &mut Tail) -> Result<String> {

@@ -23,7 +23,7 @@ pub fn manager() -> Result<&'static dyn Manager> {
 
 /// Always a service, so that no name can mean `reboot.target`.
 fn unit(Name(name): Name) -> String {
-    format!("{}.service", name.strip_suffix(".service").unwrap_or(name))
+    format!("{}.service", super::stem(name))
 }
 
 impl Manager for Systemd {
@@ -50,9 +50,9 @@ impl Manager for Systemd {
         parse_status(name, &output, super::sys::monotonic_seconds())
     }
 
-    fn restart(&self, name: Name, via: Option<&Elevator>) -> Result<()> {
+    fn restart(&self, name: Name, via: Option<&Elevator>) -> Result<Option<&'static str>> {
         let command = [self.systemctl.path(), "restart", &unit(name)];
-        super::run_restart(via, &command)?.checked().map(drop)
+        super::run_restart(via, &command)?.checked().map(|_| None)
     }
 
     fn log(&self, name: Name, tail: &mut Tail) -> Result<String> {
@@ -97,14 +97,14 @@ fn parse_status(name: Name, output: &Output, now: u64) -> Result<Status> {
     let number = |key| text::figure(properties, key);
     let (load, active) = (property("LoadState="), property("ActiveState="));
     if load == "not-found" && active == "inactive" {
-        return Err(super::unknown(name));
+        return Err(super::unknown("systemd", name));
     }
     let (sub, result) = (property("SubState="), property("Result="));
     let detail = format!("{load}, {active} ({sub}), result {result}");
     let mut status = Status::new(name.0, state(active, sub), &detail);
     status.pid = number("MainPID=").filter(|&pid| pid != 0);
     if let Some(changed @ 1..) = number("StateChangeTimestampMonotonic=") {
-        status.seconds_in_state = Some(now.saturating_sub(changed / 1_000_000));
+        status.set_age(Some(now.saturating_sub(changed / 1_000_000)));
     }
     // The code is siginfo's.
     let ending = number("ExecMainStatus=");

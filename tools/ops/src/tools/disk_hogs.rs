@@ -2,7 +2,7 @@
 
 use super::rows::{ROOM, Rows, fit, omitted};
 use super::{disk_usage, fail_about};
-use crate::host::{self, walk};
+use crate::host::{self, mounts, walk};
 use crate::text::{self, Quoted, add};
 use mcplet::{Call, Encoded, Result, Schema, tool};
 use std::time::{Duration, Instant};
@@ -54,7 +54,7 @@ pub struct File<'a> {
 #[tool(read_only, closed_world)]
 pub fn disk_hogs(
     call: &Call,
-    /// A directory, such as a mount point from disk_usage.
+    /// A directory's absolute path, such as a mount point from disk_usage.
     path: &str,
     /// Use file_count when inodes have run out.
     #[arg(default = "size")]
@@ -86,15 +86,26 @@ pub fn disk_hogs(
     if let Some(directory) = &survey.stopped_in {
         add!(notes, "time ran out in {}; ask for a smaller tree", Quoted(directory));
     }
-    if survey.unreadable > 0 {
-        add!(notes, "entries that this account could not read: {}", survey.unreadable);
+    if survey.unreadable.count > 0 {
+        add!(
+            notes,
+            "entries that this account could not read: {}; that takes root or CAP_DAC_READ_SEARCH",
+            survey.unreadable
+        );
     }
     if survey.too_deep > 0 {
         add!(notes, "directories nested too deeply to enter: {}", survey.too_deep);
     }
     let partial = !notes.is_empty();
-    if survey.other_file_systems > 0 {
+    if survey.other_file_systems.count > 0 {
         add!(notes, "mounts not entered: {}", survey.other_file_systems);
+    }
+    let mount = mounts::holding(&mounts, &space.path);
+    let is_whole = mount.is_some_and(|mount| mount.point == space.path && mount.root == b"/");
+    let missing = space.used.saturating_sub(survey.total.bytes);
+    // Less than this may be the file system's own records.
+    if is_whole && !partial && missing > (space.used / 4).max(1 << 20) {
+        add!(notes, "{} MiB is used but was not found; see deleted_open_files", missing >> 20);
     }
     if survey.links_estimated {
         add!(notes, "too many hard links to remember; some count for their share of a file");

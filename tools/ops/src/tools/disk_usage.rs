@@ -38,6 +38,7 @@ pub struct FileSystem<'a> {
     inodes_total: u64,
     inodes_used: u64,
     inodes_free: u64,
+    inodes_used_percent: u64,
     read_only: bool,
 }
 
@@ -45,7 +46,7 @@ pub struct FileSystem<'a> {
 /// first.
 #[tool(read_only, closed_world)]
 pub fn disk_usage(
-    /// Any path on the file system. Omit for all.
+    /// Any absolute path on the file system. Omit for all.
     path: Option<&str>,
 ) -> Result<DiskUsage> {
     let mounts = mount_table()?;
@@ -66,6 +67,9 @@ pub fn mount_table() -> Result<Vec<Mount>> {
 
 /// The file system that holds a path which a caller gave.
 pub fn locate(path: &str) -> Result<Box<Space>> {
+    if !path.starts_with("/") {
+        return Err(fail_about("", path, &"expected an absolute path"));
+    }
     let space = mounts::space(path.as_bytes(), deadline::FILE_SYSTEM);
     space.map_err(|error| fail_about("", path, &error))
 }
@@ -106,10 +110,10 @@ fn describe(mount: Option<&Mount>, space: &Space, rows: &mut Rows, warnings: &mu
         inodes_total: space.inodes,
         inodes_used,
         inodes_free: space.inodes_free,
+        inodes_used_percent: percent(inodes_used, space.inodes),
         read_only: space.read_only,
     };
-    let inodes_used_percent = percent(inodes_used, space.inodes);
-    rows.offer(row.used_percent.max(inodes_used_percent), &row);
+    rows.offer(row.used_percent.max(row.inodes_used_percent), &row);
     if mount.is_some_and(Mount::is_image) {
         return;
     }
@@ -119,7 +123,7 @@ fn describe(mount: Option<&Mount>, space: &Space, rows: &mut Rows, warnings: &mu
         }
     };
     warn(row.used_percent, "space", "size");
-    warn(inodes_used_percent, "inodes", "file_count");
+    warn(row.inodes_used_percent, "inodes", "file_count");
     if mount.is_some_and(Mount::is_read_only_disk) {
         add!(*warnings, "{point} is read-only; if not by design, see the kernel log");
     }

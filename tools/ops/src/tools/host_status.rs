@@ -3,13 +3,20 @@
 use super::rows::Rows;
 use super::{disk_usage, percent};
 use crate::config::Config;
+use crate::deadline;
 use crate::host::{self, cgroup, files, mounts::Mount};
-use crate::text::{self, add};
+use crate::service::{Manager, State};
+use crate::text::{self, Listed, add};
 use mcplet::{Result, Schema, tool};
 use std::ffi::CStr;
+use std::time::Duration;
 
 /// A clock before 2025 has not been set since boot.
 const EARLIEST_CLOCK: u64 = 1_735_689_600;
+
+/// The first tool to be called must answer soon, even if the service manager does not.
+const MANAGER_WAIT: Duration = Duration::from_secs(2);
+const MAX_NAMED: usize = 5;
 
 #[derive(Default, Schema)]
 pub struct HostStatus {
@@ -52,7 +59,30 @@ pub fn host_status(#[state] config: &Config) -> Result<HostStatus> {
     status.service_manager = config.manager_kind();
     status.warn(host::now());
     disk_usage::every_mount(&mounts, &mut Rows::new(0), &mut status.warnings);
+    if let Some(manager) = config.manager {
+        warn_of_services(manager, &mut status.warnings);
+    }
     Ok(status)
+}
+
+fn warn_of_services(manager: &'static dyn Manager, warnings: &mut Vec<String>) {
+    let failures = move || {
+        let mut names = Vec::new();
+        let listed = manager.list(&mut |service| {
+            if service.state == State::Failed {
+                names.push(service.name);
+            }
+        });
+        listed.map(|()| names).map_err(|_| std::io::ErrorKind::Other.into())
+    };
+    match deadline::within("services", MANAGER_WAIT, failures).as_deref() {
+        Ok(names) if names.is_empty() => {}
+        Ok(names) => {
+            let (count, first) = (names.len(), Listed(&names[..names.len().min(MAX_NAMED)]));
+            add!(*warnings, "failed services: {count} ({first}); see service_status");
+        }
+        Err(_) => add!(*warnings, "the services could not be listed at once; see service_status"),
+    }
 }
 
 impl HostStatus {

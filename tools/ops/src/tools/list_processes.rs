@@ -52,11 +52,14 @@ pub fn list_processes(
     sort: Sort,
     /// Only programs whose name contains this, in any case.
     name: Option<&str>,
+    /// Only this process, such as the holder of a port, or its parent.
+    pid: Option<u32>,
     #[arg(default = 20, min = 1, max = 100)] limit: u32,
 ) -> Result<Processes> {
     let proc = Proc::open().map_err(fail)?;
     let each = |visit: &mut dyn FnMut(Process)| {
-        let all = proc.pids().into_iter().filter_map(|pid| proc.process(pid));
+        let pids = proc.pids().into_iter().filter(|&known| pid.is_none_or(|pid| pid == known));
+        let all = pids.filter_map(|pid| proc.process(pid));
         all.filter(|process| name.is_none_or(|name| is_named(&process.name, name))).for_each(visit);
     };
     let hertz = processes::TICKS_PER_SECOND;

@@ -29,8 +29,9 @@ pub struct Listener<'a> {
     loopback_only: bool,
     /// Connections not yet accepted (TCP), or bytes not yet read (UDP).
     queue: u64,
+    /// Who made the socket; the process may have changed its account since.
     user: &'a str,
-    /// The lowest pid that holds the socket.
+    /// The lowest pid seen to hold the socket.
     pid: Option<u32>,
     program: Option<String>,
 }
@@ -93,6 +94,6 @@ pub fn listening_ports(
         host: host::name(),
         listeners: rows.list(ROOM),
         omitted: omitted(lowest.offered, rows.shown),
-        note: (ownerless > 0).then(|| unseen_processes(denied)).flatten(),
+        note: (ownerless > 0 || denied > 0).then(|| unseen_processes(denied)).flatten(),
     })
 }

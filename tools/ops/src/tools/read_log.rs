@@ -6,7 +6,7 @@ use crate::config::{Config, KERNEL};
 use crate::deadline;
 use crate::host::{self, kernel_log, tail::Tail};
 use crate::service::Name;
-use crate::text::{Quoted, add};
+use crate::text::{self, Quoted, add};
 use mcplet::{Result, Schema, tool};
 use std::io::ErrorKind;
 use std::time::Duration;
@@ -22,6 +22,8 @@ pub struct Log {
     host: &'static str,
     /// Where the lines came from.
     source: String,
+    /// When the file last changed.
+    modified: Option<String>,
     /// Oldest first.
     lines: Vec<String>,
     notes: Vec<String>,
@@ -39,15 +41,20 @@ pub fn read_log(
     contains: Option<&str>,
 ) -> Result<Log> {
     let mut tail = Tail::new(lines as usize, contains.unwrap_or(""));
-    let mut notes = Vec::new();
     let source = if source.eq_ignore_ascii_case(KERNEL) {
-        add!(notes, "times are seconds since boot, which was {} s ago", host::uptime() as u64);
+        add!(tail.notes, "times are seconds since boot, which was {} s ago", host::uptime() as u64);
         kernel(&mut tail)
     } else {
         allowed(config, source, &mut tail)
     }
     .map_err(fail)?;
 
+    let mut notes = tail.notes;
+    if tail.searched == 0 {
+        add!(notes, "the log is empty; it may have just been rotated");
+    } else if tail.lines.is_empty() {
+        add!(notes, "0 of {} lines matched; `contains` is not a pattern", tail.searched);
+    }
     if tail.gave_up {
         add!(notes, "only the end of the log was searched; older lines may match");
     }
@@ -57,7 +64,13 @@ pub fn read_log(
         add!(notes, "older lines left out for length: {count}");
     }
     tail.lines.reverse();
-    Ok(Log { host: host::name(), source, lines: tail.lines, notes })
+    Ok(Log {
+        host: host::name(),
+        source,
+        modified: tail.modified.map(text::utc),
+        lines: tail.lines,
+        notes,
+    })
 }
 
 /// Where the lines came from.

@@ -4,15 +4,15 @@
 use super::fail;
 use crate::config::Config;
 use crate::deadline::lock;
-use crate::service::{State, Status};
+use crate::service::{Manager, Name, State, Status};
 use crate::text::Quoted;
 use crate::{audit, host};
 use mcplet::{Ask, Call, Capability, Confirmed, Error, Refusal, Result, Schema, tool};
 use std::sync::Mutex;
 use std::time::Duration;
 
-/// A service that dies as it starts has usually done so by then.
-const SETTLE: Duration = Duration::from_millis(1_200);
+/// How many seconds a restarted service is watched for. nginx takes 2.5 to give up on a taken port.
+const WATCH: u32 = 5;
 
 /// The services that are being restarted now.
 static UNDER_WAY: Mutex<Vec<String>> = Mutex::new(Vec::new());
@@ -23,8 +23,9 @@ type Answer = std::result::Result<Confirmed, Refusal>;
 pub struct Restart {
     host: &'static str,
     before: Status,
-    /// About a second after the manager finished.
+    /// Five seconds after the manager finished.
     after: Status,
+    note: Option<&'static str>,
 }
 
 /// Restart a service, after the user confirms. Only services that whoami lists. Gives the state
@@ -47,36 +48,69 @@ pub fn restart_service(
     // Written first, so that there is a record even if this server does not outlive the restart.
     audit::restart(call, name, "started", None);
     let verdict = manager.restart(service, config.elevator.as_ref());
-    if verdict.is_ok() {
-        std::thread::sleep(SETTLE);
+    let mut after = status(manager, service);
+    match verdict.and_then(|note| watch(manager, service, &mut after).map(|()| note)) {
+        Ok(note) => {
+            audit::restart(call, name, "restarted", None);
+            Ok(Restart { host: host::name(), before, after, note })
+        }
+        Err(why) => {
+            audit::restart(call, name, "failed", Some(&why));
+            let (before, after) = (&before.detail, &after.detail);
+            Err(fail(format_args!(
+                "the restart of {name} failed: {why}\nBefore: {before}\nAfter: {after}"
+            )))
+        }
     }
-    let after =
-        manager.status(service).unwrap_or_else(|why| Status::new(name, State::Unknown, &why));
-    let verdict = verdict.and_then(|()| match after.state {
-        State::Failed => Err("it started and then failed; see read_log".into()),
-        _ => Ok(()),
-    });
-    if let Err(why) = verdict {
-        audit::restart(call, name, "failed", Some(&why));
-        let (before, after) = (&before.detail, &after.detail);
-        return Err(fail(format_args!(
-            "the restart of {name} failed: {why}\nBefore: {before}\nAfter: {after}"
-        )));
-    }
-    audit::restart(call, name, "restarted", None);
-    Ok(Restart { host: host::name(), before, after })
 }
 
-/// Replayed in each round, so it changes nothing, and its question does not vary.
+fn status(manager: &dyn Manager, service: Name) -> Status {
+    let unknown = |why: String| Status::new(service.as_str(), State::Unknown, &why);
+    manager.status(service).unwrap_or_else(unknown)
+}
+
+/// Keeps `latest` up to date, and fails as soon as the service does. A supervisor may have started
+/// it again between two looks, and then only the pid shows it.
+fn watch(
+    manager: &dyn Manager,
+    service: Name,
+    latest: &mut Status,
+) -> std::result::Result<(), String> {
+    for _ in 0..WATCH {
+        let pid = latest.pid;
+        std::thread::sleep(Duration::from_secs(1));
+        *latest = status(manager, service);
+        if latest.state == State::Failed || pid.zip(latest.pid).is_some_and(|(a, b)| a != b) {
+            return Err("it started and then failed; see read_log".into());
+        }
+    }
+    Ok(())
+}
+
+/// Replayed in each round, so it changes nothing. Its question varies only if the service is stopped
+/// or started meanwhile, and then the answer is not taken.
 fn approve(ask: &mut Ask, config: &Config, name: &str) -> Result<Answer> {
-    let possible = (config.permit_restart(name)).and_then(|name| config.manager()?.status(name));
-    possible.map_err(|why| refuse(ask.call(), name, &why))?;
+    let state = check(config, name).map_err(|why| refuse(ask.call(), name, &why))?;
     if !ask.call().supports(Capability::Form) {
         // Asking fails below, with the protocol's own error for this.
         let why = "the client cannot show a question";
         audit::restart(ask.call(), name, "refused", Some(why));
     }
-    ask.form("confirm", &format!("Restart {name} on {}?", host::name()))
+    let host = host::name();
+    let question = match state {
+        State::Stopped => format!("{name} is stopped. Start it on {host}?"),
+        _ => format!("Restart {name} on {host}?"),
+    };
+    ask.form("confirm", &question)
+}
+
+/// The service's state, unless a restart is forbidden or bound to fail.
+fn check(config: &Config, name: &str) -> std::result::Result<State, String> {
+    let (service, manager) = (config.permit_restart(name)?, config.manager()?);
+    if config.elevator.is_none() {
+        manager.may_restart(service)?;
+    }
+    Ok(manager.status(service)?.state)
 }
 
 fn refuse(call: &Call, name: &str, why: &str) -> Error {

@@ -14,14 +14,14 @@ pub struct Services {
     /// The one that was named.
     service: Option<Status>,
     failed: Option<Encoded<[Status]>>,
-    /// Starting, stopping or unknown.
+    /// Starting, stopping, unknown, or with a note.
     other: Option<Encoded<[Status]>>,
     running: Option<Encoded<[String]>>,
     stopped: Option<Encoded<[String]>>,
     omitted: Option<u64>,
 }
 
-/// With no name: the failed services, and the names of the others. With a name: its state, pid,
+/// With no name: the failed and the doubtful services, and the names of the rest. With a name: its state, pid,
 /// exit code and restarts, as far as the service manager records them.
 #[tool(read_only, closed_world)]
 pub fn service_status(
@@ -43,8 +43,8 @@ pub fn service_status(
         let rank = alphabetical(&status.name);
         match status.state {
             State::Failed => failed.offer(rank, &status),
-            State::Running => running.offer(rank, &status.name),
-            State::Stopped => stopped.offer(rank, &status.name),
+            State::Running if status.note.is_none() => running.offer(rank, &status.name),
+            State::Stopped if status.note.is_none() => stopped.offer(rank, &status.name),
             _ => other.offer(rank, &status),
         }
     });

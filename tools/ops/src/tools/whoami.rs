@@ -17,6 +17,7 @@ pub struct Identity {
     /// Whether the client can show the question that a restart needs.
     client_can_confirm: bool,
     service_manager: &'static str,
+    service_directory: Option<&'static str>,
     allowed_restarts: &'static [String],
     allowed_logs: Vec<String>,
     allowed_targets: Vec<String>,
@@ -41,6 +42,7 @@ pub fn whoami(call: &Call, #[state] config: &'static Config) -> Identity {
         revision: call.revision(),
         client_can_confirm: call.supports(Capability::Form),
         service_manager: config.manager_kind(),
+        service_directory: config.manager.and_then(|manager| manager.directory()),
         allowed_restarts: &config.restarts,
         allowed_logs,
         allowed_targets,

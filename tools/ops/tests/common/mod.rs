@@ -191,6 +191,14 @@ pub fn output_of(command: &mut Command) -> String {
     String::from_utf8_lossy(&output.stdout).into()
 }
 
+/// The message of a server that must not start.
+#[track_caller]
+pub fn refused_start(command: &mut Command) -> String {
+    let output = command.stdin(Stdio::null()).output().unwrap();
+    assert_eq!(output.status.code(), Some(2), "{command:?}");
+    String::from_utf8_lossy(&output.stderr).into()
+}
+
 pub fn write_script(path: &std::path::Path, body: &str) {
     // By a child, so that no other test's fork can hold the file open for writing while it runs.
     let write = r#"mkdir -p "${1%/*}" && printf '#!/bin/sh\n%s\n' "$2" >"$1" && chmod +x "$1""#;

@@ -92,6 +92,11 @@ fn systemd_through_ssh_and_polkit() {
     let log = ops.call("read_log", json!({"source": "nginx", "contains": "killed"}));
     assert_mentions(&log["lines"], "status=9/KILL");
     guest.wait_for("journalctl -t mcplet-ops | grep '\"outcome\":\"restarted\"'");
+
+    guest.run("sed -i s/--allow-log/--allow-logs/ /usr/local/bin/mcplet-ops-ssh");
+    let mistake = guest.run(&format!("{ssh} mcplet@127.0.0.1 </dev/null 2>&1 || echo status $?"));
+    assert_mentions(&mistake, "unknown option --allow-logs");
+    assert_mentions(&mistake, "status 2");
 }
 
 #[test]
@@ -195,6 +200,7 @@ service nginx 'echo serving; exec nginx -g "daemon off;"'
 service nginx/log 'mkdir -p /var/log/runit/nginx; exec svlogd /var/log/runit/nginx'
 service broken 'exit 1'
 service deaf 'trap "" TERM; exec sleep 600'
+service deaf/log 'mkdir -p /srv/deaf; exec svlogd /srv/deaf'
 service idle 'exec sleep 600'
 touch /etc/service/idle/down
 exec runsvdir /etc/service"#;
@@ -212,13 +218,18 @@ fn runit_through_its_own_permissions() {
 
     let mut ops = unprivileged(&guest, "");
     assert_mentions(&ops.service("nginx")["detail"], "access denied");
+    assert_mentions(ops.refusal("restart_service", json!({"name": "nginx"})), "supervise/control");
     guest.follow_manual("runit");
     guest.run("sv -w 60 stop nginx");
     assert_mends(&mut ops, "runit", "stopped");
     assert_mentions(&ops.call("read_log", json!({"source": "nginx"}))["lines"], "serving");
+    let hidden =
+        unprivileged(&guest, "--allow-log deaf").refusal("read_log", json!({"source": "deaf"}));
+    assert_mentions(hidden, "may not see where the logger writes");
 
     let mut root = guest.ops("mcplet-ops --allow-restart deaf");
     wait_until("the crash loop shows", || root.service("broken")["state"] == "failed");
     let restart = structured(root.restart("deaf"));
     assert_ne!(restart["after"]["pid"], restart["before"]["pid"]);
+    assert_mentions(&restart["note"], "killed after 30 s");
 }

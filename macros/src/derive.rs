@@ -6,8 +6,7 @@ use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::VisitMut;
 use syn::{
-    Data, DeriveInput, Error, Fields, Ident, Lifetime, Result, Token, Type, TypePath, Variant,
-    parse_quote,
+    Data, DeriveInput, Error, Fields, Ident, Result, Token, Type, TypePath, Variant, parse_quote,
 };
 
 use crate::field::{self, Field, Options, quoted};
@@ -39,7 +38,9 @@ pub fn expand(item: TokenStream) -> Result<TokenStream> {
         return Err(Error::new_spanned(member, hint));
     }
     let mut generics = input.generics.clone();
-    generics.type_params_mut().for_each(|it| it.bounds.push(parse_quote!(::mcplet::Schema)));
+    generics
+        .type_params_mut()
+        .for_each(|generic| generic.bounds.push(parse_quote!(::mcplet::Schema)));
     let (parameters, arguments, bounds) = generics.split_for_impl();
     // A bound under `for` may be false, which leaves a type that borrows as a result only.
     let mut readable = generics.clone();
@@ -189,24 +190,12 @@ fn snake_case(name: &str) -> String {
         let before = index.checked_sub(1).map(|index| letters[index]);
         let ends_capitals = letters.get(index + 1).is_some_and(|next| next.is_lowercase());
         if letter.is_uppercase()
-            && before.is_some_and(|it| it != '_' && (!it.is_uppercase() || ends_capitals))
+            && before
+                .is_some_and(|before| before != '_' && (!before.is_uppercase() || ends_capitals))
         {
             text.push('_');
         }
         text.extend(letter.to_lowercase());
     }
     text
-}
-
-/// A type as it can be named outside the function that declares its lifetimes.
-pub fn with_static_lifetimes(ty: &Type) -> Type {
-    struct Replace;
-    impl VisitMut for Replace {
-        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
-            *lifetime = Lifetime::new("'static", lifetime.span());
-        }
-    }
-    let mut ty = ty.clone();
-    Replace.visit_type_mut(&mut ty);
-    ty
 }

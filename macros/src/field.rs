@@ -43,7 +43,7 @@ impl Value {
     fn new(value: &Expr, spell: fn(&Expr) -> Result<String>) -> Result<Value> {
         if is_literal(value) {
             let json = spell(value)?;
-            return Ok(Value { json: quote!(#json), size: size(value).map(|it| quote!(#it)) });
+            return Ok(Value { json: quote!(#json), size: size(value).map(|size| quote!(#size)) });
         }
         let whole = quote_spanned!(value.span()=> ::mcplet::__private::whole(#value));
         let digits = quote!(const { &::mcplet::__private::Digits::new(#whole as i128) });
@@ -120,8 +120,8 @@ fn size(value: &Expr) -> Option<f64> {
 fn number(value: &Expr) -> Result<String> {
     match value {
         Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => Ok(number.base10_digits().into()),
-        Expr::Lit(ExprLit { lit: Lit::Float(it), .. }) => {
-            Ok(format!("{:?}", it.base10_parse::<f64>()?))
+        Expr::Lit(ExprLit { lit: Lit::Float(number), .. }) => {
+            Ok(format!("{:?}", number.base10_parse::<f64>()?))
         }
         Expr::Unary(ExprUnary { op: UnOp::Neg(_), expr, .. }) => Ok(format!("-{}", number(expr)?)),
         Expr::Group(group) => number(&group.expr),
@@ -162,7 +162,7 @@ impl Options {
 
     /// The bounds as two `f64`s, if there is either.
     fn range(&self) -> Option<(TokenStream, TokenStream)> {
-        let [min, max] = [&self.min, &self.max].map(|it| it.as_ref()?.size.clone());
+        let [min, max] = [&self.min, &self.max].map(|bound| bound.as_ref()?.size.clone());
         (min.is_some() || max.is_some()).then(|| {
             (min.unwrap_or_else(|| quote!(f64::MIN)), max.unwrap_or_else(|| quote!(f64::MAX)))
         })
@@ -179,14 +179,14 @@ impl Field {
         let Options { name, description, title, default, min, max, format, header, .. } =
             &self.options;
         let ordered = self.options.range().map(|(min, max)| {
-            let size = match default.as_ref().and_then(|it| it.size.as_ref()) {
+            let size = match default.as_ref().and_then(|value| value.size.as_ref()) {
                 Some(size) => quote!(::core::option::Option::Some(#size)),
                 None => quote!(::core::option::Option::None),
             };
             quote_spanned!(self.ident.span()=> .ordered(#min, #size, #max))
         });
-        let [default, min, max] =
-            [default, min, max].map(|it| it.as_ref().map_or(quote!(""), |it| it.json.clone()));
+        let [default, min, max] = [default, min, max]
+            .map(|option| option.as_ref().map_or(quote!(""), |value| value.json.clone()));
         let ty = &self.ty;
         let plain = quote_spanned!(ty.span()=> ::mcplet::__private::Field::new::<#ty>(#name));
         quote_spanned! {self.ident.span()=>

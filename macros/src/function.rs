@@ -6,7 +6,8 @@ use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Error, Expr, FnArg, Ident, ItemFn, Meta, Result, ReturnType, Token};
+use syn::visit_mut::VisitMut;
+use syn::{Error, Expr, FnArg, Ident, ItemFn, Lifetime, Meta, Result, ReturnType, Token, Type};
 
 use crate::field::{self, Field};
 use crate::parameter::Parameter;
@@ -97,7 +98,7 @@ pub fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStrea
     let options = (|input: ParseStream<'_>| Options::parse(kind, input)).parse2(options);
     let owned = options.as_ref().is_ok_and(|options| options.task.is_some());
     let parameters: Vec<_> =
-        function.sig.inputs.iter_mut().map(|it| Parameter::take(it, owned)).collect();
+        function.sig.inputs.iter_mut().map(|input| Parameter::take(input, owned)).collect();
     // An `impl` block cannot hold the type, and the errors about that would hide the hint.
     if let (Some(_), Some(Err(error))) = (function.sig.receiver(), parameters.first()) {
         let error = error.to_compile_error();
@@ -106,7 +107,7 @@ pub fn expand(kind: Kind, options: TokenStream, item: TokenStream) -> TokenStrea
     // The body need not use what a question uses.
     for (input, parameter) in function.sig.inputs.iter_mut().zip(&parameters) {
         if let (FnArg::Typed(input), Ok(parameter)) = (input, parameter)
-            && parameters.iter().flatten().any(|it| it.mentions(&parameter.ident))
+            && parameters.iter().flatten().any(|other| other.mentions(&parameter.ident))
         {
             input.attrs.push(syn::parse_quote!(#[allow(unused_variables)]));
         }
@@ -180,7 +181,7 @@ fn entry(
         None => quote_spanned!(span=> .inputs(MCPLET_INPUTS)),
     });
     if let (Kind::Tool, ReturnType::Type(_, ty)) = (kind, &signature.output) {
-        let ty = crate::derive::with_static_lifetimes(ty);
+        let ty = with_static_lifetimes(ty);
         value.extend(quote_spanned!(ty.span()=> .returns::<#ty>()));
     }
     value.extend(completion(kind, &fields)?);
@@ -207,14 +208,16 @@ fn job(
         field::decoding(fields, &quote!(&mut #call.argument_reader()), &quote!(MCPLET_FIELDS));
     // With a schema of its own and no arguments declared, the body reads whatever came.
     let is_raw = fields.is_empty()
-        && options.methods.clone().into_iter().any(|it| it.to_string() == "input_schema");
+        && options.methods.clone().into_iter().any(|token| token.to_string() == "input_schema");
     let decode = (!is_raw).then(|| quote!(#slots #fill.map_err(::mcplet::Error::mismatch)?;));
-    let owned: TokenStream = parameters.iter().map(|it| it.bind_owned(&call)).collect();
-    let borrowed: TokenStream = parameters.iter().map(|it| it.bind_borrowed(&call)).collect();
+    let owned: TokenStream =
+        parameters.iter().map(|parameter| parameter.bind_owned(&call)).collect();
+    let borrowed: TokenStream =
+        parameters.iter().map(|parameter| parameter.bind_borrowed(&call)).collect();
     let questions = questions(parameters)?;
 
     let signature = &function.sig;
-    let (name, arguments) = (&signature.ident, parameters.iter().map(|it| &it.ident));
+    let (name, arguments) = (&signature.ident, parameters.iter().map(|parameter| &parameter.ident));
     let wait = signature.asyncness.map(|_| quote!(.await));
     let span = match &signature.output {
         ReturnType::Type(_, ty) => ty.span(),
@@ -303,4 +306,17 @@ fn completion(kind: Kind, fields: &[&Field]) -> Result<TokenStream> {
     Ok(quote!(.completes(|entry, call, _| {
         ::mcplet::__private::complete(entry, call, |index| match index { #arms _ => ::core::option::Option::None })
     })))
+}
+
+/// A type as it can be named outside the function that declares its lifetimes.
+fn with_static_lifetimes(ty: &Type) -> Type {
+    struct Replace;
+    impl VisitMut for Replace {
+        fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+            *lifetime = Lifetime::new("'static", lifetime.span());
+        }
+    }
+    let mut ty = ty.clone();
+    Replace.visit_type_mut(&mut ty);
+    ty
 }

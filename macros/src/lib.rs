@@ -14,7 +14,7 @@ use proc_macro::TokenStream;
 /// Makes a function a tool, as the constant `NAME::TOOL`. The function itself stays callable.
 ///
 /// The doc comment is the description, and the parameters are the input schema. A plain `fn` may
-/// block. An `async fn` must not; if it never waits, it runs with no thread hop and no allocation.
+/// block. An `async fn` must not; if it never waits, it runs with no thread hop, in reused memory.
 ///
 /// **Options.** `name = "…"` renames it. `task` makes it a task for the clients that support those
 /// (feature `tasks`); `task(required)` refuses the others, and `task(ask_inside)` asks its questions

@@ -16,10 +16,10 @@ use crate::field::Field;
 pub struct Parameter {
     pub ident: Ident,
     ty: Type,
-    pub source: Source,
+    source: Source,
 }
 
-pub enum Source {
+enum Source {
     Argument(Box<Field>, Text),
     Call,
     State,
@@ -29,7 +29,7 @@ pub enum Source {
 
 /// Whether an argument is `&str`, `Option<&str>` or neither.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Text {
+enum Text {
     No,
     Required,
     Optional,
@@ -41,7 +41,8 @@ fn bare(ty: &Type) -> &Type {
 
 fn is_reference_to(ty: &Type, name: &str) -> bool {
     let Type::Reference(reference) = bare(ty) else { return false };
-    matches!(&*reference.elem, Type::Path(it) if it.path.segments.last().is_some_and(|it| it.ident == name))
+    let Type::Path(target) = &*reference.elem else { return false };
+    target.path.segments.last().is_some_and(|last| last.ident == name)
 }
 
 fn text_kind(ty: &Type) -> Text {
@@ -56,6 +57,22 @@ fn text_kind(ty: &Type) -> Text {
     if is_reference_to(ty, "str") { Text::Required } else { Text::No }
 }
 
+/// The owned type that gives an argument its schema.
+fn decoded_type(ty: &Type, text: Text) -> Result<Type> {
+    match (text, bare(ty)) {
+        (Text::Required, _) => Ok(parse_quote!(::std::string::String)),
+        (Text::Optional, _) => Ok(parse_quote!(::core::option::Option<::std::string::String>)),
+        (Text::No, Type::Reference(reference)) => {
+            let hint = match *reference.elem {
+                Type::Slice(_) => "take a list as `Vec<T>`",
+                _ => "an argument is `&str` or an owned type; mark application state `#[state]`",
+            };
+            Err(Error::new_spanned(ty, hint))
+        }
+        (Text::No, _) => Ok(ty.clone()),
+    }
+}
+
 impl Parameter {
     /// Reads a parameter, and removes the attributes that rustc would refuse. If `owned`, the body
     /// outlives the request, so text is copied.
@@ -64,8 +81,8 @@ impl Parameter {
             let hint = "this must be a free function; take shared data as `#[state] name: &Type`";
             return Err(Error::new_spanned(input, hint));
         };
-        let is_ours = |it: &syn::Attribute| {
-            ["doc", "arg", "ask", "state"].iter().any(|own| it.path().is_ident(own))
+        let is_ours = |attribute: &syn::Attribute| {
+            ["doc", "arg", "ask", "state"].iter().any(|own| attribute.path().is_ident(own))
         };
         let (attributes, others): (Vec<_>, _) = input.attrs.drain(..).partition(is_ours);
         input.attrs = others;
@@ -77,7 +94,7 @@ impl Parameter {
         let source = if let Some(ask) = find("ask") {
             Source::Ask(ask.meta.require_list()?.tokens.clone())
         } else if find("state").is_some() {
-            if !matches!(bare(&ty), Type::Reference(it) if it.mutability.is_none()) {
+            if !matches!(bare(&ty), Type::Reference(reference) if reference.mutability.is_none()) {
                 let hint =
                     "calls share state, so take it as `&Type`, with a lock inside if it changes";
                 return Err(Error::new_spanned(ty, hint));
@@ -87,25 +104,10 @@ impl Parameter {
             Source::Call
         } else {
             let text = text_kind(&ty);
-            let decoded = match text {
-                Text::No if matches!(bare(&ty), Type::Reference(it) if matches!(*it.elem, Type::Slice(_))) =>
-                {
-                    return Err(Error::new_spanned(ty, "take a list as `Vec<T>`"));
-                }
-                Text::No if matches!(bare(&ty), Type::Reference(_)) => {
-                    let hint =
-                        "an argument is `&str` or an owned type; mark application state `#[state]`";
-                    return Err(Error::new_spanned(ty, hint));
-                }
-                Text::No => ty.clone(),
-                Text::Required => parse_quote!(::std::string::String),
-                Text::Optional => parse_quote!(::core::option::Option<::std::string::String>),
-            };
+            let decoded = decoded_type(&ty, text)?;
             let borrows = text != Text::No && !owned;
-            Source::Argument(
-                Box::new(Field { borrows, ..Field::new(&ident, &decoded, &attributes)? }),
-                text,
-            )
+            let field = Field { borrows, ..Field::new(&ident, &decoded, &attributes)? };
+            Source::Argument(Box::new(field), text)
         };
         Ok(Parameter { ident, ty, source })
     }
@@ -117,7 +119,7 @@ impl Parameter {
     /// Whether its question has the word `name`, in code or in text.
     pub fn mentions(&self, name: &Ident) -> bool {
         let Source::Ask(question) = &self.source else { return false };
-        let is_gap = |it: char| !it.is_alphanumeric() && it != '_';
+        let is_gap = |letter: char| !letter.is_alphanumeric() && letter != '_';
         question.to_string().split(is_gap).any(|word| name.unraw() == word)
     }
 

@@ -33,7 +33,7 @@ impl Alphabet {
             out.append_part(spell(group), 4);
         }
         if let [first, more @ ..] = rest {
-            out.append_part(spell([*first, more.first().map_or(0, |&b| b), 0]), rest.len() + 1);
+            out.append_part(spell([*first, more.first().copied().unwrap_or(0), 0]), rest.len() + 1);
             if self.padded {
                 out.append_part(*b"==", 3 - rest.len());
             }
@@ -61,13 +61,17 @@ impl Alphabet {
         let mut out = Vec::with_capacity(text.len() * 3 / 4);
         let (mut bits, mut count) = (0u32, 0);
         for &symbol in text {
-            let value = Some(values[usize::from(symbol)]).filter(|&value| value < 64)?;
+            let value = values[usize::from(symbol)];
+            if value == u8::MAX {
+                return None;
+            }
             (bits, count) = (bits << 6 | u32::from(value), count + 6);
             if count >= 8 {
                 count -= 8;
                 out.push((bits >> count) as u8);
             }
         }
+        // What is left over must be less than a symbol, and all zero.
         (count < 6 && bits & ((1 << count) - 1) == 0).then_some(out)
     }
 }

@@ -11,6 +11,7 @@ use crate::lock;
 #[derive(Default)]
 pub(crate) struct Budget {
     used: AtomicUsize,
+    /// Whether `waiters` may hold any, so that giving back seldom takes the lock.
     awaited: AtomicBool,
     waiters: Mutex<Vec<Waker>>,
 }
@@ -52,6 +53,7 @@ impl Budget {
                 waiters.push(waker.clone());
             }
             self.awaited.store(true, SeqCst);
+            // Something may have been given back before the waker was there.
             self.take(amount, ceiling)
         });
         lease.map_or(std::task::Poll::Pending, std::task::Poll::Ready)

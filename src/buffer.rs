@@ -1,6 +1,6 @@
 //! Byte buffers that are recycled instead of freed.
 //!
-//! A steady stream of calls therefore allocates nothing, and a large message does not pay for
+//! A steady stream of calls therefore allocates no buffer, and a large message does not pay for
 //! fresh pages, which on musl cost several times the copy. What is kept spare is bounded.
 
 use std::cell::RefCell;
@@ -21,6 +21,7 @@ const LARGE_SPARES: usize = 16;
 thread_local! {
     static SMALL_SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
 }
+/// The most that the large spares may hold: room for three of the longest messages.
 static LARGE_SPARE_BYTES: AtomicUsize = AtomicUsize::new(12 << 20);
 static LARGE_SPARE: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
@@ -183,6 +184,7 @@ impl TextBuffer {
 impl Drop for TextBuffer {
     #[inline(never)]
     fn drop(&mut self) {
+        // As a `Buffer`, the memory goes back to the spares.
         drop(Buffer(mem::take(&mut self.0).into_bytes()));
     }
 }

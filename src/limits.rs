@@ -48,6 +48,9 @@ limits! {
     #[cfg(feature = "tasks")] TaskSeconds "task-seconds" 3600, "time a task is kept";
 }
 
+/// No limit may be higher, so that offsets into a message fit 32 bits.
+const MOST: u32 = 1 << 30;
+
 /// The value of each limit.
 #[derive(Clone, Copy)]
 pub(crate) struct Limits(pub [u32; TABLE.len()]);
@@ -71,10 +74,12 @@ impl Limits {
     /// Names the first limit whose value cannot work.
     pub fn check(&self) -> Result<(), String> {
         for (index, (&(name, _), &value)) in TABLE.iter().zip(&self.0).enumerate() {
+            // Zero is allowed only where it is the default, and means no limit.
             let least = u32::from(Limits::DEFAULT.0[index] != 0);
-            let most = match index {
-                _ if index == Limit::JsonDepth as usize => crate::json::MAX_DEPTH as u32,
-                _ => 1 << 30,
+            let most = if index == Limit::JsonDepth as usize {
+                crate::json::MAX_DEPTH as u32
+            } else {
+                MOST
             };
             if !(least..=most).contains(&value) {
                 return Err(format!("the limit {name} must be from {least} to {most}"));

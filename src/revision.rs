@@ -48,9 +48,7 @@ impl Revision {
 
     /// Writes the names of all revisions as an array.
     pub(crate) fn write_all(out: &mut crate::json::Writer) {
-        out.open_array();
-        Revision::ALL.iter().for_each(|revision| _ = out.string(revision.name));
-        out.close_array();
+        out.strings(Revision::ALL.iter().map(|revision| revision.name));
     }
 
     /// The revision with this name.

@@ -27,6 +27,7 @@ const BATCH: usize = 24 << 10;
 const PATIENCE: Duration = Duration::from_secs(1);
 /// How long calls get after a signal. Claude Code kills the process half a second after its first.
 const SIGNAL_GRACE: Duration = Duration::from_millis(300);
+/// How often a wait for room, or for calls to end, looks again.
 const PAUSE: Duration = Duration::from_millis(1);
 
 /// The one owner of stdout.
@@ -150,10 +151,9 @@ impl Session {
         let (context, start) = (&self.runtime.context, Instant::now());
         let patience = context.settings.limits.duration(Limit::DrainSeconds);
         let is_busy = || self.output.exchanges.used() + context.calls.used() > 0;
+        let grace = || if sys::is_terminated() { SIGNAL_GRACE } else { patience };
         self.runtime.stop();
-        while is_busy()
-            && start.elapsed() < if sys::is_terminated() { SIGNAL_GRACE } else { patience }
-        {
+        while is_busy() && start.elapsed() < grace() {
             sleep(PAUSE);
         }
         let deadline = self.runtime.cancel_all();

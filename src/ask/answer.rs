@@ -82,7 +82,8 @@ impl<T: FromJson> Answer for T {
     fn accept(content: Json<'_>) -> Result<Result<T, Refusal>> {
         let known = known_members(content, T::SHAPE);
         let read = T::read(&mut Json::checked(&known).reader());
-        read.map(Ok).map_err(|it| Error::of(&["the answer does not fit the form: ", &it.message()]))
+        read.map(Ok)
+            .map_err(|flaw| Error::of(&["the answer does not fit the form: ", &flaw.message()]))
     }
 }
 

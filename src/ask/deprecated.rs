@@ -70,7 +70,11 @@ impl Ask<'_> {
         })?;
         let content = result.get("content").ok_or_else(|| malformed(key, "`content`"))?;
         Ok(Sampled {
-            text: content.items().chain([content]).filter_map(|it| text(it, "text")).collect(),
+            text: content
+                .items()
+                .chain([content])
+                .filter_map(|block| text(block, "text"))
+                .collect(),
             model: text(result, "model").unwrap_or_default(),
             result: result.to_buf(),
         })
@@ -81,8 +85,8 @@ impl Ask<'_> {
     pub fn roots(&mut self, key: &str) -> Result<Vec<Root>> {
         let roots = self.put(key, Capability::Roots, &|_| {})?.get("roots");
         let root = |root| Some(Root { uri: text(root, "uri")?, name: text(root, "name") });
-        (roots.filter(|roots| roots.kind() == Kind::Array))
-            .and_then(|roots| roots.items().map(root).collect())
+        let list = roots.filter(|roots| roots.kind() == Kind::Array);
+        list.and_then(|roots| roots.items().map(root).collect())
             .ok_or_else(|| malformed(key, "`roots`, each with a `uri`"))
     }
 }

@@ -96,7 +96,7 @@ impl<'a> Ask<'a> {
             return Err(self.unsupported(Capability::Form));
         }
         self.elicit(key, message, Capability::Form, &|out| {
-            _ = out.key("requestedSchema").json(schema)
+            out.key("requestedSchema").json(schema);
         })
     }
 

@@ -101,7 +101,7 @@ impl<'a> Ask<'a> {
         let mut reply = Reply { kind: ResultType::Other(&"input_required"), ..Reply::default() };
         let out = reply.members.key("inputRequests").open_object();
         for question in questions {
-            out.key(&question.id).open_object().append(&question.request).close_object();
+            question.write_member(out);
         }
         out.close_object().key("requestState");
         Sealer::of(self.call).seal(self.call, &self.state, out);
@@ -121,7 +121,8 @@ impl<'a> Ask<'a> {
     }
 
     fn record(&mut self, keys: &[String], answers: Vec<Posted>) -> Result<()> {
-        for (key, answer) in keys.iter().zip(answers.into_iter().filter_map(|it| it.answer)) {
+        for (key, answer) in keys.iter().zip(answers.into_iter().filter_map(|posted| posted.answer))
+        {
             let answer = answer.map_err(|error| {
                 let why = error.json().get("message").and_then(Json::as_str);
                 let why = why.as_deref().unwrap_or("no reason given");

@@ -134,7 +134,7 @@ fn derive(secret: &Prk, salt: &[u8; SALT_LEN], binding: &[u8; 32]) -> [u8; KEY_L
         }
     }
     let mut key = [0; KEY_LEN];
-    let derived = secret.expand(&[salt, binding], Length).and_then(|it| it.fill(&mut key));
+    let derived = secret.expand(&[salt, binding], Length).and_then(|output| output.fill(&mut key));
     assert!(derived.is_ok(), "HKDF gives far more than one key");
     key
 }

@@ -57,7 +57,7 @@ pub(crate) struct Context {
     /// Seconds that a test has added to the clock.
     pub skipped: AtomicU32,
     stopping: AtomicBool,
-    /// What optional parts keep. Its types are theirs, so that unused ones are not linked.
+    /// What the seal and the task store keep. The types are theirs, so unused ones are not linked.
     parts: [OnceLock<Box<dyn Any + Send + Sync>>; 2],
 }
 
@@ -110,6 +110,7 @@ impl Context {
 
     /// This server's one `T`, made when it is first needed.
     pub fn part<T: Any + Send + Sync>(&self, make: fn(&Context) -> T) -> &T {
+        // A slot that another type has taken is passed over; the first empty one gets this type.
         let mut slots = self.parts.iter();
         let found = slots.find_map(|slot| slot.get_or_init(|| Box::new(make(self))).downcast_ref());
         found.expect("there is a slot for each optional part")

@@ -6,51 +6,13 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::task::{Poll, Waker};
 
-use super::{Call, Streams};
+use super::{Call, Level, Streams};
 use crate::json::{Json, JsonBuf, Writer};
 use crate::lock;
 use crate::schema::Schema;
 
 /// Past this many unsent bytes, progress and log notices are dropped.
 const BACKLOG: usize = 128 << 10;
-
-/// The severity of a log message, least severe first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Level {
-    /// Detail for debugging.
-    Debug,
-    /// Ordinary information.
-    Info,
-    /// Normal but significant.
-    Notice,
-    /// A warning.
-    Warning,
-    /// An operation failed.
-    Error,
-    /// A component failed.
-    Critical,
-    /// Someone must act now.
-    Alert,
-    /// The system is unusable.
-    Emergency,
-}
-
-const LEVELS: [(Level, &str); 8] = [
-    (Level::Debug, "debug"),
-    (Level::Info, "info"),
-    (Level::Notice, "notice"),
-    (Level::Warning, "warning"),
-    (Level::Error, "error"),
-    (Level::Critical, "critical"),
-    (Level::Alert, "alert"),
-    (Level::Emergency, "emergency"),
-];
-
-impl Level {
-    pub(crate) fn read(name: Json<'_>) -> Option<Level> {
-        LEVELS.iter().find(|(_, own)| name.is(own)).map(|&(level, _)| level)
-    }
-}
 
 #[derive(Default)]
 pub(crate) struct Mailbox {
@@ -79,6 +41,13 @@ pub(crate) struct Posted {
     pub request: Writer,
     /// The client's result, or its error.
     pub answer: Option<Result<JsonBuf, JsonBuf>>,
+}
+
+impl Posted {
+    /// Writes the question as a member of an `InputRequests` object.
+    pub fn write_member(&self, out: &mut Writer) {
+        out.key(&self.id).open_object().append(&self.request).close_object();
+    }
 }
 
 impl Mailbox {
@@ -144,8 +113,10 @@ impl Mailbox {
     /// Cancels the requests that have no answer, so that the client closes their forms.
     pub fn withdraw(&self) {
         self.change(&mut |Inner { notices, questions, .. }| {
-            for question in questions.iter().filter(|it| it.answer.is_none()) {
-                let params = |out: &mut Writer| _ = out.key("requestId").string(&question.id);
+            for question in questions.iter().filter(|posted| posted.answer.is_none()) {
+                let params = |out: &mut Writer| {
+                    out.key("requestId").string(&question.id);
+                };
                 crate::rpc::write_notification("cancelled", &params, notices);
             }
         });
@@ -178,8 +149,9 @@ impl Mailbox {
     /// Writes the unanswered questions as the members of an `InputRequests` object.
     #[cfg(feature = "tasks")]
     pub fn write_unanswered(&self, out: &mut Writer) {
-        for question in lock(&self.inner).questions.iter().filter(|it| it.answer.is_none()) {
-            out.key(&question.id).open_object().append(&question.request).close_object();
+        for question in lock(&self.inner).questions.iter().filter(|posted| posted.answer.is_none())
+        {
+            question.write_member(out);
         }
     }
 }
@@ -191,22 +163,21 @@ impl Call {
     /// reports to a client that has fallen 128 KiB behind.
     pub fn progress(&self, done: f64, total: Option<f64>, message: &str) {
         let Some(token) = self.message().progress_token() else { return };
-        self.notify(
-            "progress",
-            &mut |last| {
-                let advanced = done.is_finite() && last.is_none_or(|last| done > last);
-                *last = if advanced { Some(done) } else { *last };
-                advanced
-            },
-            &|out| {
-                out.quoted_key(r#""progressToken":"#).json(token);
-                out.quoted_key(r#""progress":"#).number(done);
-                if let Some(total) = total.filter(|total| total.is_finite()) {
-                    out.quoted_key(r#""total":"#).number(total);
-                }
-                out.text_member("message", message);
-            },
-        );
+        let mut advances = |last: &mut Option<f64>| {
+            let advanced = done.is_finite() && last.is_none_or(|last| done > last);
+            if advanced {
+                *last = Some(done);
+            }
+            advanced
+        };
+        self.notify("progress", &mut advances, &|out| {
+            out.quoted_key(r#""progressToken":"#).json(token);
+            out.quoted_key(r#""progress":"#).number(done);
+            if let Some(total) = total.filter(|total| total.is_finite()) {
+                out.quoted_key(r#""total":"#).number(total);
+            }
+            out.text_member("message", message);
+        });
     }
 
     /// Sends the client a log message, if the server declares [`logging`](crate::Server::logging)
@@ -215,7 +186,7 @@ impl Call {
     pub fn log(&self, level: Level, data: impl Schema) {
         if self.0.terms.log_level.is_some_and(|least| level >= least) {
             self.notify("message", &mut |_| true, &|out| {
-                data.write(out.key("level").string(LEVELS[level as usize].1).key("data"));
+                data.write(out.key("level").string(level.name()).key("data"));
             });
         }
     }

@@ -6,6 +6,7 @@
 mod client;
 mod context;
 mod job;
+mod level;
 mod mailbox;
 mod principal;
 pub(crate) mod session;
@@ -18,7 +19,7 @@ pub use client::{Capability, ClientInfo};
 pub(crate) use context::{Context, Settings};
 pub use job::{Job, Reply};
 pub(crate) use job::{ResultType, Work};
-pub use mailbox::Level;
+pub use level::Level;
 pub(crate) use mailbox::{Mailbox, Posted};
 pub use principal::Principal;
 
@@ -44,6 +45,7 @@ pub(crate) struct Frame {
     /// The handshake session's id, or empty.
     session: String,
     pub mailbox: Mailbox,
+    /// The idempotency key, once something has asked for it.
     pub key: OnceLock<String>,
     /// This call's shares of the calls in flight and of the buffered bytes.
     pub leases: OnceLock<(Lease, Lease)>,

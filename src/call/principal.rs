@@ -11,7 +11,10 @@ pub struct Principal {
 impl Principal {
     /// A caller who holds the given scopes and no others.
     pub fn new(name: impl Into<String>, scopes: &[&str]) -> Principal {
-        Principal { name: name.into(), scopes: Some(scopes.iter().map(|&it| it.into()).collect()) }
+        Principal {
+            name: name.into(),
+            scopes: Some(scopes.iter().map(|&scope| scope.into()).collect()),
+        }
     }
 
     /// A caller who holds every scope.

@@ -8,23 +8,26 @@ use crate::base64::URL_SAFE;
 use crate::revision::Revision;
 use crate::{excerpt, join};
 
+const REVISION_BYTES: usize = "2025-11-25".len();
+
 pub(crate) fn describe(
     revision: &Revision,
     capabilities: Capabilities,
     client: Option<ClientInfo>,
 ) -> String {
-    let client = client.map(|it| join(&[excerpt(&it.name).0, "\0", excerpt(&it.version).0]));
+    let client = client.map(|info| join(&[excerpt(&info.name).0, "\0", excerpt(&info.version).0]));
     let mut text = join(&[revision.name, "."]);
     text.push(char::from(b'a' + capabilities.0));
     join(&[&text, ".", &URL_SAFE.encode(client.unwrap_or_default().as_bytes())])
 }
 
 pub(crate) fn revision(session: &str) -> Option<&'static Revision> {
-    Revision::find(session.get(..10)?).filter(|revision| !revision.stateless)
+    Revision::find(session.get(..REVISION_BYTES)?).filter(|revision| !revision.stateless)
 }
 
 pub(crate) fn capabilities(session: &str) -> Capabilities {
-    Capabilities(session.as_bytes().get(11).map_or(0, |letter| letter.wrapping_sub(b'a')))
+    let letter = session.as_bytes().get(REVISION_BYTES + 1);
+    Capabilities(letter.map_or(0, |letter| letter.wrapping_sub(b'a')))
 }
 
 pub(crate) fn client(session: &str) -> Option<ClientInfo> {

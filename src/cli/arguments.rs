@@ -12,17 +12,18 @@ use crate::{Error, Result};
 pub(super) fn read() -> Arguments {
     let mut words = Vec::new();
     for word in std::env::args_os().skip(1) {
-        let option = word.to_str().filter(|text| text.starts_with("--"));
-        let pair =
-            option.and_then(|it| it.split_at_checked(it.bytes().position(|byte| byte == b'=')?));
-        match pair {
-            Some((name, rest)) => [name, rest.get(1..).unwrap_or_default()]
-                .iter()
-                .for_each(|part| words.push(part.into())),
+        match word.to_str().and_then(name_and_value) {
+            Some(parts) => parts.iter().for_each(|part| words.push(part.into())),
             None => words.push(if word == "-h" { "--help".into() } else { word }),
         }
     }
     Arguments::from_vec(words)
+}
+
+/// The two parts of `--name=value`. It searches bytes, because `split_once` would link more code.
+fn name_and_value(word: &str) -> Option<[&str; 2]> {
+    let equals = word.bytes().position(|byte| byte == b'=').filter(|_| word.starts_with("--"))?;
+    Some([word.get(..equals)?, word.get(equals + 1..)?])
 }
 
 // The wrappers are inlined so that pico-args' check of a short option, and the Unicode tables behind
@@ -78,6 +79,7 @@ pub(super) fn number(text: &str) -> Option<u32> {
 
 /// Refuses whatever nobody has taken.
 pub(super) fn finish(args: &mut Arguments) -> Result<()> {
+    // Leaked, so that no code to drop it is linked.
     let rest: &[OsString] =
         std::mem::replace(args, Arguments::from_vec(Vec::new())).finish().leak();
     let Some(word) = rest.first() else { return Ok(()) };

@@ -6,6 +6,9 @@ use crate::json::Writer;
 use crate::limits::TABLE;
 use crate::server::Server;
 
+/// Where the meaning of a limit starts on its line.
+const MEANING_COLUMN: usize = 28;
+
 const OPTIONS: &[&str] = &[
     #[cfg(feature = "http")]
     "  --http ADDR           serve Streamable HTTP at /mcp; a bare port means 127.0.0.1
@@ -31,11 +34,15 @@ Environment (or NAME_FILE, naming a file):
     "\nLimits:\n",
 ];
 
-/// Prints the version, and the rest if the program's own options are given.
+/// Prints the version. With `own_options`, the program's own lines, it prints the whole help.
 pub(super) fn print(server: &Server, own_options: Option<&str>) {
     let Server { name, version, description, limits, .. } = server;
     let mut text = Writer::new();
-    let mut add = |parts: &[&str]| parts.iter().for_each(|part| _ = text.raw(part));
+    let mut add = |parts: &[&str]| {
+        for part in parts {
+            text.raw(part);
+        }
+    };
     add(&[name, " ", version, "\n"]);
     if let Some(own) = own_options {
         let usage = " [OPTIONS]\nWith no options it speaks MCP on stdin and stdout.\n\nOptions:\n";
@@ -43,9 +50,11 @@ pub(super) fn print(server: &Server, own_options: Option<&str>) {
         add(&[description, end_line(description), "\nUsage: ", name, usage, own, end_line(own)]);
         add(OPTIONS);
         for ((name, meaning), value) in TABLE.iter().zip(limits.0) {
-            let column = text.bytes.len() + 28;
-            text.raw("  ").raw(name).byte(b'=').digits(value.into());
-            while text.byte(b' ').bytes.len() < column {}
+            let column = text.bytes.len() + MEANING_COLUMN;
+            text.raw("  ").raw(name).byte(b'=').digits(value.into()).byte(b' ');
+            while text.bytes.len() < column {
+                text.byte(b' ');
+            }
             text.raw(meaning).byte(b'\n');
         }
     }

@@ -54,7 +54,8 @@ pub(super) fn read(args: &mut Arguments) -> Result<Option<Options>> {
     #[cfg(feature = "oauth")]
     let oauth = read_oauth(args)?;
     #[cfg(feature = "oauth")]
-    let hosts: Vec<_> = hosts.into_iter().chain(oauth.iter().map(|it| it.host().into())).collect();
+    let hosts: Vec<_> =
+        hosts.into_iter().chain(oauth.iter().map(|config| config.host().into())).collect();
     let Some(text) = value(args, "--http")? else {
         let others = hosts.len() + origins.len() > 0 || threads.is_some();
         if others || behind_proxy {
@@ -70,7 +71,7 @@ pub(super) fn read(args: &mut Arguments) -> Result<Option<Options>> {
         ])
     })?;
     let threads =
-        threads.map_or(Some(1), |text| number(&text)).filter(|it| (1..=1024).contains(it));
+        threads.map_or(Some(1), |text| number(&text)).filter(|count| (1..=1024).contains(count));
     let threads = threads.ok_or("--threads takes a number from 1 to 1024")? as usize;
     if let Some(token) = secret::read("MCP_AUTH_TOKEN")? {
         verifiers.push(Box::new(Token::new(token)?));

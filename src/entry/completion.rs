@@ -26,27 +26,34 @@ fn complete(call: &Call, fields: &[Field], suggest: Suggest) -> Result<Reply> {
     };
     let name = text("name")?;
     let typed = text("value")?;
-    let mut values = Vec::new();
-    if let Some(index) = fields.iter().position(|field| name == field.name) {
-        values = suggest(index).map(|own| own(call, &typed)).transpose()?.unwrap_or_else(|| {
-            let known = match fields[index].shape {
-                Shape::Bool => vec!["true", "false"],
-                Shape::Choice(choices) => choices.iter().map(|choice| choice.name).collect(),
-                _ => Vec::new(),
-            };
-            let fits =
-                |it: &&str| it.get(..typed.len()).is_some_and(|it| it.eq_ignore_ascii_case(&typed));
-            known.into_iter().filter(fits).map(String::from).collect()
-        });
-    }
+    let Some(index) = fields.iter().position(|field| name == field.name) else {
+        return Ok(reply(&[]));
+    };
+    let values = match suggest(index) {
+        Some(own) => own(call, &typed)?,
+        None => known_values(fields[index].shape, &typed),
+    };
     Ok(reply(&values))
+}
+
+/// The values of a boolean or an enum that start with `typed`, in any case.
+fn known_values(shape: &Shape, typed: &str) -> Vec<String> {
+    let known = match shape {
+        Shape::Bool => vec!["true", "false"],
+        Shape::Choice(choices) => choices.iter().map(|choice| choice.name).collect(),
+        _ => Vec::new(),
+    };
+    let fits = |value: &&str| {
+        value.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed))
+    };
+    known.into_iter().filter(fits).map(String::from).collect()
 }
 
 pub(crate) fn reply(values: &[String]) -> Reply {
     let mut reply = Reply::default();
-    let out = reply.members.raw(r#""completion":{"values":["#);
-    values.iter().take(MOST).for_each(|value| _ = out.string(value));
-    out.close_array().key("total").unsigned(values.len() as u64);
+    let out = reply.members.raw(r#""completion":{"values":"#);
+    out.strings(values.iter().take(MOST).map(String::as_str));
+    out.key("total").unsigned(values.len() as u64);
     out.key("hasMore").bool(values.len() > MOST).close_object();
     reply
 }

@@ -56,11 +56,10 @@ impl<'a> Annotations<'a> {
     pub(crate) fn write_member(&self, out: &mut Writer) {
         out.key("annotations").open_object();
         if !self.audience.is_empty() {
-            out.key("audience").open_array();
-            self.audience.iter().for_each(|role| _ = out.string(role.name()));
-            out.close_array();
+            out.key("audience").strings(self.audience.iter().map(|role| role.name()));
         }
         if let Some(percent) = self.percent.map(u64::from) {
+            // Spelt by hand, so that no float code is linked.
             out.key("priority").digits(percent / 100).byte(b'.');
             out.digits(percent / 10 % 10).digits(percent % 10);
         }
@@ -129,7 +128,7 @@ impl Contents {
 #[derive(Clone, Debug)]
 pub struct Content {
     block: Block,
-    /// Further members, as JSON.
+    /// The `annotations` member as JSON, or empty.
     annotations: String,
     meta: Meta,
 }

@@ -56,7 +56,7 @@ impl Icon {
         for icon in icons {
             out.open_object().key("src").string(icon.src).text_member("mimeType", icon.mime_type);
             if !icon.size.is_empty() {
-                out.key("sizes").open_array().string(icon.size).close_array();
+                out.key("sizes").strings([icon.size]);
             }
             out.text_member("theme", icon.theme).close_object();
         }

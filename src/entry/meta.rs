@@ -15,7 +15,8 @@ fn is_word(word: &str, marks: &str) -> bool {
 
 fn check_key(key: &str) -> Result<(), String> {
     let is_label = |label: &str| is_word(label, "-") && label.as_bytes()[0].is_ascii_alphabetic();
-    let (prefix, name) = key.split_once('/').map_or((None, key), |(it, name)| (Some(it), name));
+    let (prefix, name) =
+        key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
     let flaw = if key == "io.modelcontextprotocol/serverInfo" {
         "is written by the runtime"
     } else if prefix.is_none_or(|prefix| prefix.split('.').all(is_label))
@@ -30,7 +31,7 @@ fn check_key(key: &str) -> Result<(), String> {
 
 /// Checks the text of a whole `_meta`.
 pub(super) fn check(json: &str) -> Result<(), String> {
-    let object = Json::parse_text(json).ok().filter(|it| it.kind() == Kind::Object);
+    let object = Json::parse_text(json).ok().filter(|value| value.kind() == Kind::Object);
     let object = object.ok_or("`meta` is not a JSON object")?;
     let mut seen = Vec::new();
     object.members().try_for_each(|(key, _)| admit(&key, &mut seen))

@@ -99,7 +99,8 @@ pub trait ResourceResult {
 fn reply(all: &[Contents], call: &Call) -> Result<Reply> {
     let (uri, mut reply) = (call.name(), Reply::default());
     reply.members.key("contents").open_array();
-    all.iter().for_each(|it| it.write(&uri, call.0.terms.mime_type, &mut reply.members));
+    all.iter()
+        .for_each(|contents| contents.write(&uri, call.0.terms.mime_type, &mut reply.members));
     reply.members.close_array();
     Ok(reply)
 }

@@ -98,6 +98,7 @@ pub fn variables(template: &str, uri: &str) -> Option<String> {
         if value.is_empty() || value.contains(['?', '#']) || (!slashes && value.contains('/')) {
             return None;
         }
+        // The value may start a path: after `file://`, or where no slash comes before it.
         let rooted = slashes
             && (literal.ends_with("://") && literal.starts_with("file:")
                 || !literal.ends_with('/'));

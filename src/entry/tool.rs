@@ -162,9 +162,10 @@ fn start_by_hand(tool: &'static Entry, call: Call, spare: Option<Job>) -> Job {
 }
 
 fn write_input_schema(tool: &Entry, out: &mut Writer) {
-    match tool.input_schema {
-        "" => Field::bare(tool.inputs).write_schema(Purpose::Input, out),
-        raw => drop(out.json(Json::checked(raw))),
+    if tool.input_schema.is_empty() {
+        Field::bare(tool.inputs).write_schema(Purpose::Input, out);
+    } else {
+        out.json(Json::checked(tool.input_schema));
     }
 }
 
@@ -186,10 +187,12 @@ fn describe(tool: &Entry, out: &mut Writer) {
     }
 }
 
+/// `name` says which of a tool's two schemas it is.
+fn parse<'a>(name: &str, schema: &'a str) -> Result<Json<'a>, String> {
+    Json::parse_text(schema).map_err(|error| format!("the {name} schema is not JSON: {error}"))
+}
+
 fn lint_schemas(tool: &Entry) -> Result<Vec<Mirrored>, String> {
-    let parse = |name: &str, text| {
-        Json::parse_text(text).map_err(|error| format!("the {name} schema is not JSON: {error}"))
-    };
     if !tool.output_schema.is_empty()
         && let Some(flaw) = lint::output_schema(parse("output", tool.output_schema)?).first()
     {
@@ -206,17 +209,12 @@ fn lint_schemas(tool: &Entry) -> Result<Vec<Mirrored>, String> {
     Field::bare(tool.inputs).write_schema(Purpose::Input, &mut generated);
     let generated = generated.to_text();
     let input = if tool.input_schema.is_empty() { &generated } else { tool.input_schema };
-    let input =
-        Json::parse_text(input).map_err(|it| format!("the input schema is not JSON: {it}"))?;
+    let input = parse("input", input)?;
     for flaw in lint::input_schema(input) {
         match flaw {
             lint::Flaw::TopLevelCombinator(_) => {
-                crate::report(&[
-                    "warning: in the input schema of `",
-                    tool.name,
-                    "`, ",
-                    &flaw.to_string(),
-                ]);
+                let lead = "warning: in the input schema of `";
+                crate::report(&[lead, tool.name, "`, ", &flaw.to_string()]);
             }
             _ => return Err(format!("in the input schema, {flaw}")),
         }

@@ -89,7 +89,8 @@ fn line(bytes: &[u8]) -> Result<Option<&[u8]>, Fault> {
         return if bytes.len() < LINE_BYTES { Ok(None) } else { Err(malformed()) };
     };
     let line = &bytes[..=end];
-    let sound = line.strip_suffix(b"\r\n").is_some_and(|text| text.iter().all(|&it| it != b'\r'));
+    let sound =
+        line.strip_suffix(b"\r\n").is_some_and(|text| text.iter().all(|&byte| byte != b'\r'));
     if sound { Ok(Some(line)) } else { Err(malformed()) }
 }
 

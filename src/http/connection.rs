@@ -44,7 +44,9 @@ pub(super) async fn serve(
     } else {
         // A new connection's request is usually there already.
         framing.input.reserve(STRIDE);
-        let Ok(_) = link.read(&mut framing.input) else { return };
+        if link.read(&mut framing.input).is_err() {
+            return;
+        }
         framing.advance()
     };
     let _ = converse(&mut link, &mut framing, first).await;
@@ -102,6 +104,7 @@ async fn read_rest(link: &mut Link, framing: &mut Framing, mut need: Need) -> Re
         if granted < size.max(1) {
             // Keep just the bytes, not the buffer that they were read into.
             framing.input = Buffer::exact(&framing.input);
+            // Given back first, so that the same bytes are not counted twice.
             drop(share);
             share = context.bytes.take(framing.input.len(), context.byte_ceiling(0));
             if share.is_none() && framing.input.len() > UNCOUNTED {

@@ -173,7 +173,7 @@ impl Framing {
                 endpoint.respond(&route, &head, body, self.origin, &mut form, &mut self.output)
             }
             (Ok(route), None) => {
-                if head.get(Name::Expect).is_some_and(|it| is(it, "100-continue"))
+                if head.get(Name::Expect).is_some_and(|value| is(value, "100-continue"))
                     && !head.is_http_1_0
                 {
                     self.output.raw("HTTP/1.1 100 Continue\r\n\r\n");

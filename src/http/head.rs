@@ -61,8 +61,8 @@ fn find_name(name: &[u8]) -> Option<usize> {
         }
         indexes
     };
-    Some(usize::from(INDEXES[slot(name)]))
-        .filter(|&it| NAMES.get(it).is_some_and(|own| is(name, own)))
+    let index = usize::from(INDEXES[slot(name)]);
+    is(name, NAMES.get(index)?).then_some(index)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -99,7 +99,8 @@ pub(super) fn is(text: &[u8], word: &str) -> bool {
 
 /// What stands before the first `mark`, trimmed, and what follows it.
 pub(super) fn split(text: &[u8], mark: u8) -> (&[u8], &[u8]) {
-    let (first, rest) = text.split_at(text.iter().position(|&it| it == mark).unwrap_or(text.len()));
+    let end = text.iter().position(|&byte| byte == mark).unwrap_or(text.len());
+    let (first, rest) = text.split_at(end);
     (first.trim_ascii(), rest.get(1..).unwrap_or_default())
 }
 

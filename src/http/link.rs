@@ -42,13 +42,15 @@ pub(super) struct Link {
     timer: Timer,
     /// When `timer` fires, if it is set.
     alarm: Option<Instant>,
-    /// How many requests to wait for before reading eagerly again, and how many after the next miss.
-    backoff: (u8, u8),
+    /// How many requests to wait for before reading eagerly again.
+    skip: u8,
+    /// What `skip` becomes after the next miss.
+    penalty: u8,
 }
 
 impl Link {
     pub fn new(endpoint: &'static Endpoint, socket: Async<TcpStream>) -> Link {
-        Link { endpoint, socket, timer: Timer::never(), alarm: None, backoff: (1, 1) }
+        Link { endpoint, socket, timer: Timer::never(), alarm: None, skip: 1, penalty: 1 }
     }
 
     pub fn poll_deadline(&mut self, cx: &mut Context<'_>, deadline: Instant) -> Poll<()> {
@@ -96,16 +98,18 @@ impl Link {
     /// Under load there is, which saves the system call that waiting takes. After a miss it is not
     /// tried for a while. Says whether `input`, which was empty, now holds something.
     pub async fn read_eagerly(&mut self, input: &mut Buffer) -> Result<bool, Gone> {
-        let (skip, penalty) = self.backoff;
-        if skip > 0 || self.endpoint.overdrafts.used() > 0 {
-            self.backoff.0 = skip.saturating_sub(1);
+        if self.skip > 0 || self.endpoint.overdrafts.used() > 0 {
+            self.skip = self.skip.saturating_sub(1);
             return Ok(false);
         }
         yield_now().await;
         input.reserve(STRIDE);
         let came = self.read(input)? > 0;
-        self.backoff = if came { (0, 0) } else { (penalty, penalty.saturating_mul(2) | 1) };
-        if !came {
+        if came {
+            self.penalty = 0;
+        } else {
+            self.skip = self.penalty;
+            self.penalty = self.penalty.saturating_mul(2) | 1;
             *input = Buffer::new();
         }
         Ok(came)

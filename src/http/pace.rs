@@ -9,20 +9,29 @@ const PERIOD: Duration = Duration::from_secs(1);
 /// What a transfer must move in a period while others want its memory.
 const UNDER_PRESSURE: usize = 64 << 10;
 
-/// Each field is a moment, and how many bytes had moved by then.
 pub(super) struct Pace {
-    stride: (Instant, usize),
-    period: (Instant, usize),
+    /// When the last whole stride ended.
+    stride: Mark,
+    /// When this period began.
+    period: Mark,
+}
+
+/// A moment, and how many bytes had moved by then.
+#[derive(Clone, Copy)]
+struct Mark {
+    time: Instant,
+    moved: usize,
 }
 
 impl Pace {
     pub fn new(now: Instant, moved: usize) -> Pace {
-        Pace { stride: (now, moved), period: (now, moved) }
+        let start = Mark { time: now, moved };
+        Pace { stride: start, period: start }
     }
 
     /// When to [`check`](Pace::check) again, if nothing moves before.
     pub fn due(&self) -> Instant {
-        self.period.0 + PERIOD
+        self.period.time + PERIOD
     }
 
     /// The limit that ends the transfer, if it is too slow.
@@ -33,16 +42,16 @@ impl Pace {
         stall: Duration,
         pressed: bool,
     ) -> Option<Limit> {
-        if moved >= self.stride.1 + STRIDE {
-            self.stride = (now, moved);
+        if moved >= self.stride.moved + STRIDE {
+            self.stride = Mark { time: now, moved };
         }
         if now < self.due() {
             return None;
         }
-        let (_, before) = std::mem::replace(&mut self.period, (now, moved));
-        if now >= self.stride.0 + stall {
+        let before = std::mem::replace(&mut self.period, Mark { time: now, moved });
+        if now >= self.stride.time + stall {
             return Some(Limit::StallSeconds);
         }
-        (pressed && moved < before + UNDER_PRESSURE).then_some(Limit::BufferedBytes)
+        (pressed && moved < before.moved + UNDER_PRESSURE).then_some(Limit::BufferedBytes)
     }
 }

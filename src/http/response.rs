@@ -148,6 +148,7 @@ impl Form {
         if self.is_http_1_0 {
             return out.bytes.append(data);
         }
+        // The length in hexadecimal, with no leading zero.
         for shift in (0..=data.len().checked_ilog2().unwrap_or(0) / 4).rev() {
             out.byte(b"0123456789abcdef"[data.len() >> (4 * shift) & 15]);
         }

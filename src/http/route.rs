@@ -59,7 +59,7 @@ impl Endpoint {
         }
         if head.path != b"/mcp" {
             #[cfg(feature = "oauth")]
-            if let Some(metadata) = self.verifier.as_ref().and_then(|it| it.metadata())
+            if let Some(metadata) = self.verifier.as_ref().and_then(|verifier| verifier.metadata())
                 && metadata.is_at(head.path)
                 && (is_read || is_preflight)
             {
@@ -107,10 +107,8 @@ impl Endpoint {
         let per_minute = self.limit(Limit::RequestsPerMinute) as u32;
         self.rate.admit(caller.as_bytes(), per_minute, Instant::now()).map_err(|wait| {
             form.headers = format!("retry-after: {}\r\n", wait.as_secs() + 1);
-            Fault::new(
-                429,
-                &self.runtime.context.exceeded("too many requests", Limit::RequestsPerMinute),
-            )
+            let why = self.runtime.context.exceeded("too many requests", Limit::RequestsPerMinute);
+            Fault::new(429, &why)
         })
     }
 
@@ -148,6 +146,7 @@ impl Endpoint {
                 return None;
             }
         };
+        // An id that is not text is an unknown session, not an absent one.
         let session = head.get(Name::Session).map_or("", |id| str::from_utf8(id).unwrap_or("?"));
         let (streams, http) = (head.streams, Some(&head.mcp));
         let rest = head.takes_json.then(Writer::new);
@@ -193,7 +192,8 @@ impl Endpoint {
             Route::Health => form.json(Status::OK, br#"{"status":"ok"}"#, out),
             _ => {
                 // The names of the Mcp-Param headers depend on the tool, so what is asked is allowed.
-                let asked = head.get(Name::RequestHeaders).and_then(|it| str::from_utf8(it).ok());
+                let asked =
+                    head.get(Name::RequestHeaders).and_then(|names| str::from_utf8(names).ok());
                 form.headers = join(&[
                     "access-control-allow-methods: GET, POST, DELETE\r\n\
                      access-control-max-age: 600\r\naccess-control-allow-headers: ",

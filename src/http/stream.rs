@@ -24,6 +24,7 @@ const HALF_CLOSE_GRACE: Duration = Duration::from_millis(100);
 enum Event {
     Step(Step),
     Silence,
+    /// The client has closed its side, or else has sent more, behind which a close cannot be seen.
     Closed(bool),
 }
 
@@ -118,6 +119,7 @@ async fn relay(
                 }
             }
         }
+        // Its buffer is not held while a slow client is waited for.
         drop(messages);
         if !leaving {
             deadline = Instant::now() + quiet;

@@ -23,6 +23,7 @@ impl<'a> Decimal<'a> {
         };
         let point = mantissa.iter().position(|&byte| byte == b'.').unwrap_or(mantissa.len());
         let shift = point as i64 - last as i64 - i64::from(last < point);
+        // The cap is far beyond any real number, and keeps the sums from overflowing.
         let size = (power.iter().filter(|byte| byte.is_ascii_digit()))
             .fold(0, |size: i64, digit| (size * 10 + i64::from(digit - b'0')).min(1 << 40));
         Decimal {

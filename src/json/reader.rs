@@ -84,6 +84,7 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub(crate) fn new(text: &'a str, depth: usize) -> Reader<'a> {
+        // No position is within a span of that, so the first string finds its own marks.
         Reader { text, at: 0, depth, marks: 0, marks_from: usize::MAX / 2 }
     }
 

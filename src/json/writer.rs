@@ -92,6 +92,15 @@ impl Writer {
         self.quote(text.as_bytes())
     }
 
+    /// Writes an array of strings.
+    pub(crate) fn strings<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>) -> &mut Self {
+        self.open_array();
+        for text in texts {
+            self.string(text);
+        }
+        self.close_array()
+    }
+
     /// Writes a member whose value is a string, unless the string is empty.
     pub(crate) fn text_member(&mut self, key: &str, text: &str) -> &mut Self {
         if text.is_empty() { self } else { self.key(key).string(text) }
@@ -132,6 +141,7 @@ impl Writer {
         self.next().digits(number)
     }
 
+    /// Appends a number's digits, with no comma before them.
     pub(crate) fn digits(&mut self, mut number: u64) -> &mut Self {
         // Filled from the middle back, so that a whole block can be taken from the first digit on.
         let (mut digits, mut first) = ([0; 64], 32);
@@ -143,6 +153,7 @@ impl Writer {
                 break;
             }
         }
+        // No `u64` has more than 20 digits.
         if let Some(&block) = digits[first..].first_chunk::<20>() {
             self.bytes.append_part(block, 32 - first);
         }
@@ -161,6 +172,7 @@ impl Writer {
             self.lost_number = true;
             self.null()
         } else if wide == wide as i64 as f64 && wide.abs() < 1e15 {
+            // Exact in any reader, and spelt without `.0`.
             self.integer(wide as i64)
         } else {
             self.next().raw(zmij::Buffer::new().format_finite(number))

@@ -118,7 +118,7 @@ pub fn object<'a>(
         } else {
             let start = reader.position();
             store(index, reader)
-                .map_err(|it| it.under(&key, &fields[index], reader.raw_at(start)))?;
+                .map_err(|flaw| flaw.under(&key, &fields[index], reader.raw_at(start)))?;
             stored |= 1 << index;
         }
         more = reader.more(b'}')?;
@@ -129,7 +129,7 @@ pub fn object<'a>(
         }
         if !field.options.default.is_empty() {
             store(index, &mut Json::checked(field.options.default).reader())
-                .map_err(|it| it.under(field.name, field, field.options.default))?;
+                .map_err(|flaw| flaw.under(field.name, field, field.options.default))?;
         }
     }
     Ok(())

@@ -154,10 +154,7 @@ fn write_choices(choices: &[Choice], combinator: &str, purpose: Purpose, out: &m
     }
 }
 
+/// The iterator is `dyn`, so that the loop is linked once.
 fn write_strings(key: &str, texts: &mut dyn Iterator<Item = &'static str>, out: &mut Writer) {
-    out.key(key).open_array();
-    for text in texts {
-        out.string(text);
-    }
-    out.close_array();
+    out.key(key).strings(texts);
 }

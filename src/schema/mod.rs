@@ -84,7 +84,7 @@ pub trait FromJson: Schema + Sized {
         if let Some(absent) = Self::absent().filter(|_| json.is_null()) {
             return Ok(absent);
         }
-        Self::read(&mut json.reader()).map_err(|it| Error::of(&[&it.message_for(Self::SHAPE)]))
+        Self::read(&mut json.reader()).map_err(|flaw| Error::of(&[&flaw.message_for(Self::SHAPE)]))
     }
 
     /// The value of a member that was left out.

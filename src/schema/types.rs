@@ -146,7 +146,7 @@ fn read_element<T: FromJson>(
     reader.peek();
     let start = reader.position();
     decode::value(reader)
-        .map_err(|it| it.under(&step(), &Field::bare(T::SHAPE), reader.raw_at(start)))
+        .map_err(|flaw| flaw.under(&step(), &Field::bare(T::SHAPE), reader.raw_at(start)))
 }
 
 impl<T: FromJson> FromJson for Vec<T> {
@@ -209,9 +209,10 @@ impl<T: Schema> Schema for Option<T> {
     const OPTIONAL: bool = true;
 
     fn write(&self, out: &mut Writer) {
-        match self {
-            Some(value) => value.write(out),
-            None => drop(out.null()),
+        if let Some(value) = self {
+            value.write(out);
+        } else {
+            out.null();
         }
     }
 

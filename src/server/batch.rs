@@ -74,7 +74,9 @@ impl Exchange for Batch {
         for mut exchange in mem::take(&mut self.running) {
             let mut written = Writer::new();
             match exchange.poll_next(cx, &mut written) {
-                Poll::Ready(Step::Reply(_)) => _ = self.replies.next().append(&written),
+                Poll::Ready(Step::Reply(_)) => {
+                    self.replies.next().append(&written);
+                }
                 Poll::Ready(Step::End) => {}
                 Poll::Ready(Step::Notices) => {
                     out.append(&written);

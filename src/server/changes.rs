@@ -38,9 +38,9 @@ fn watch(request: &mut Request<'_, '_>, filter: Option<Json<'_>>, agreed: &mut W
         for uri in uris.items().filter_map(Json::as_str) {
             request.add_subscription(&mut interests, &uri)?;
         }
-        agreed.key("resourceSubscriptions").open_array();
-        interests.uris.iter().for_each(|(uri, _)| _ = agreed.string(uri));
-        agreed.close_array();
+        agreed
+            .key("resourceSubscriptions")
+            .strings(interests.uris.iter().map(|(uri, _)| uri.as_str()));
     }
     let membership = server.hub.add(interests);
     let listener = membership.listener.clone();

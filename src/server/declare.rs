@@ -215,8 +215,8 @@ impl Server {
     }
 
     pub(crate) fn entries(&self) -> impl Iterator<Item = &'static Entry> {
-        let (tools, prompts) =
-            (self.tools.iter().map(|it| &it.0), self.prompts.iter().map(|it| &it.0));
-        tools.chain(prompts).chain(self.resources.iter().map(|it| &it.0))
+        let tools = self.tools.iter().map(|tool| &tool.0);
+        let prompts = self.prompts.iter().map(|prompt| &prompt.0);
+        tools.chain(prompts).chain(self.resources.iter().map(|resource| &resource.0))
     }
 }

@@ -54,21 +54,23 @@ impl Hub {
 
     pub fn switch(&self, entry: &Entry, on: bool) {
         let mut switched = lock(&self.switched);
-        match switched.iter().position(|&it| it == (entry.list, entry.key)) {
-            Some(index) if on == entry.enabled => drop(switched.swap_remove(index)),
+        match switched.iter().position(|&own| own == (entry.list, entry.key)) {
+            Some(index) if on == entry.enabled => {
+                switched.swap_remove(index);
+            }
             None if on != entry.enabled => switched.push((entry.list, entry.key)),
             _ => return,
         }
         self.any_switched.store(!switched.is_empty(), SeqCst);
         drop(switched);
-        let family = (entry.list as usize).min(List::Resources as usize);
-        self.mark(&|interests| interests.lists[family].as_mut().map(|it| *it = true).is_some());
+        let family = if entry.list == List::Templates { List::Resources } else { entry.list };
+        self.mark(&|interests| raise(interests.lists[family as usize].as_mut()));
     }
 
     pub fn resource_updated(&self, uri: &str) {
         self.mark(&|interests| {
             let found = interests.uris.iter_mut().find(|(own, _)| own == uri);
-            found.map(|(_, changed)| *changed = true).is_some()
+            raise(found.map(|(_, changed)| changed))
         });
     }
 
@@ -95,6 +97,13 @@ impl Hub {
     }
 }
 
+/// Sets a listener's flag, and says whether it has one.
+fn raise(flag: Option<&mut bool>) -> bool {
+    let Some(changed) = flag else { return false };
+    *changed = true;
+    true
+}
+
 /// A listener's place in the hub, until this is dropped.
 pub(super) struct Membership {
     hub: &'static Hub,
@@ -104,7 +113,8 @@ pub(super) struct Membership {
 impl Drop for Membership {
     fn drop(&mut self) {
         let mut listeners = lock(&self.hub.listeners);
-        if let Some(index) = listeners.iter().rposition(|it| Arc::ptr_eq(it, &self.listener)) {
+        if let Some(index) = listeners.iter().rposition(|other| Arc::ptr_eq(other, &self.listener))
+        {
             listeners.swap_remove(index);
         }
         drop(listeners);
@@ -124,7 +134,7 @@ impl Listener {
     }
 }
 
-/// Writes the `_meta` member that ties a message to the listen with this id.
+/// Writes the member of `_meta` that ties a message to the listen with this id.
 pub(super) fn write_subscription_id(id: Json<'_>, out: &mut Writer) {
     out.quoted_key(r#""io.modelcontextprotocol/subscriptionId":"#).json(id);
 }
@@ -171,12 +181,10 @@ impl Interests {
         }
         for (uri, changed) in &mut self.uris {
             if std::mem::take(changed) {
-                write_notice(
-                    "resources/updated",
-                    listen,
-                    &|out| _ = out.key("uri").string(uri),
-                    out,
-                );
+                let params = |out: &mut Writer| {
+                    out.key("uri").string(uri);
+                };
+                write_notice("resources/updated", listen, &params, out);
             }
         }
         self.waker = Some(waker.clone());

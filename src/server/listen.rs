@@ -21,7 +21,7 @@ impl Request<'_, '_> {
     pub(super) fn listen(&mut self) -> Result<Handled, Fault> {
         let Request { runtime, message, .. } = *self;
         let (server, context) = (runtime.server, &runtime.context);
-        let filter = message.param("notifications")?.filter(|it| it.kind() == Kind::Object);
+        let filter = message.param("notifications")?.filter(|filter| filter.kind() == Kind::Object);
         if filter.is_none() {
             return Err(Fault::params(&["`params` needs `notifications`, an object"]));
         }
@@ -82,7 +82,7 @@ impl Exchange for Listen {
             return Poll::Ready(Step::Notices);
         }
         if let Some(Poll::Ready(Step::Notices)) =
-            self.changes.as_mut().map(|it| it.poll_next(cx, out))
+            self.changes.as_mut().map(|changes| changes.poll_next(cx, out))
         {
             return Poll::Ready(Step::Notices);
         }

@@ -8,10 +8,13 @@ use crate::json::{Json, Writer};
 use crate::limits::Limit;
 use crate::rpc::Fault;
 
+/// How long a client may keep a list that never changes, unless the author says.
+const FRESH_FOR: Duration = Duration::from_secs(60);
+
 impl Runtime {
     pub(super) fn list_cache(&self) -> Cache {
         self.server.list_cache.unwrap_or_else(|| {
-            let fresh_for = Duration::from_secs(if self.server.list_changes { 0 } else { 60 });
+            let fresh_for = if self.server.list_changes { Duration::ZERO } else { FRESH_FOR };
             Cache { public: !self.context.settings.authenticated, ..Cache::private(fresh_for) }
         })
     }
@@ -36,7 +39,7 @@ impl Request<'_, '_> {
         let mut members = |out: &mut Writer| {
             let from_start = (0..).zip(items).skip(start as usize);
             let mut shown =
-                from_start.filter(|(_, it)| runtime.shows(it.entry, self.peer.caller()));
+                from_start.filter(|(_, item)| runtime.shows(item.entry, self.peer.caller()));
             out.key(if list == List::Templates { "resourceTemplates" } else { list.family() });
             out.open_array();
             for (_, item) in shown.by_ref().take(runtime.context.limit(Limit::PageSize)) {

@@ -4,12 +4,16 @@
 //! answers or error messages, and a resource is named by its scheme alone: the rest of a URI is
 //! its arguments.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use crate::call::{Principal, Reply, ResultType};
 use crate::excerpt;
 use crate::json::{Json, Writer};
 use crate::rpc::{Fault, Field, Message};
+
+/// Where the trace id stands in a `traceparent`, after `00-`.
+const TRACE_ID: Range<usize> = 3..35;
 
 pub(super) fn outcome(reply: &Reply) -> &'static str {
     match reply.kind {
@@ -43,6 +47,6 @@ pub(super) fn write(
     };
     let elapsed = arrived.elapsed();
     line.key("micros").unsigned(elapsed.as_secs() * 1_000_000 + u64::from(elapsed.subsec_micros()));
-    line.text_member("trace", trace.get(3..35).unwrap_or_default()).close_object();
+    line.text_member("trace", trace.get(TRACE_ID).unwrap_or_default()).close_object();
     crate::report(&[&line.to_text()]);
 }

@@ -30,35 +30,35 @@ pub(super) struct Methods {
 }
 
 static CORE: &[Method] = &[
-    ("tools/call", Era::Both, |it, out| it.call_named(List::Tools, out)),
-    ("tools/list", Era::Both, |it, out| it.list(List::Tools, out)),
-    ("server/discover", Era::Stateless, |it, out| it.discover(out)),
-    ("subscriptions/listen", Era::Stateless, |it, _| it.listen()),
-    ("initialize", Era::Handshake, |it, out| it.initialize(out)),
-    ("ping", Era::Handshake, |it, out| it.acknowledge(out)),
+    ("tools/call", Era::Both, |request, out| request.call_named(List::Tools, out)),
+    ("tools/list", Era::Both, |request, out| request.list(List::Tools, out)),
+    ("server/discover", Era::Stateless, |request, out| request.discover(out)),
+    ("subscriptions/listen", Era::Stateless, |request, _| request.listen()),
+    ("initialize", Era::Handshake, |request, out| request.initialize(out)),
+    ("ping", Era::Handshake, |request, out| request.acknowledge(out)),
 ];
 
 pub(super) const PROMPTS: &[Method] = &[
-    ("prompts/get", Era::Both, |it, out| it.call_named(List::Prompts, out)),
-    ("prompts/list", Era::Both, |it, out| it.list(List::Prompts, out)),
+    ("prompts/get", Era::Both, |request, out| request.call_named(List::Prompts, out)),
+    ("prompts/list", Era::Both, |request, out| request.list(List::Prompts, out)),
 ];
 
 pub(super) const RESOURCES: &[Method] = &[
-    ("resources/read", Era::Both, |it, out| it.read_resource(out)),
-    ("resources/list", Era::Both, |it, out| it.list(List::Resources, out)),
-    ("resources/templates/list", Era::Both, |it, out| it.list(List::Templates, out)),
+    ("resources/read", Era::Both, |request, out| request.read_resource(out)),
+    ("resources/list", Era::Both, |request, out| request.list(List::Resources, out)),
+    ("resources/templates/list", Era::Both, |request, out| request.list(List::Templates, out)),
 ];
 
 pub(super) const COMPLETION: &[Method] =
-    &[("completion/complete", Era::Both, |it, out| it.complete(out))];
+    &[("completion/complete", Era::Both, |request, out| request.complete(out))];
 
 pub(super) const SUBSCRIPTIONS: &[Method] = &[
-    ("resources/subscribe", Era::Handshake, |it, out| it.subscribe(true, out)),
-    ("resources/unsubscribe", Era::Handshake, |it, out| it.subscribe(false, out)),
+    ("resources/subscribe", Era::Handshake, |request, out| request.subscribe(true, out)),
+    ("resources/unsubscribe", Era::Handshake, |request, out| request.subscribe(false, out)),
 ];
 
 pub(super) const LOGGING: &[Method] =
-    &[("logging/setLevel", Era::Handshake, |it, out| it.set_log_level(out))];
+    &[("logging/setLevel", Era::Handshake, |request, out| request.set_log_level(out))];
 
 impl Methods {
     pub const CORE_ONLY: Methods =

@@ -68,7 +68,7 @@ impl Request<'_, '_> {
             let mut value = self.message.get(Field::Arguments);
             for key in path {
                 // A quoted object is read as an object later, which would hide its members here.
-                if value.is_some_and(|it| it.kind() == Kind::String) {
+                if value.is_some_and(|parent| parent.kind() == Kind::String) {
                     return Err(Fault::params(&[
                         "the object around `",
                         key,
@@ -81,7 +81,7 @@ impl Request<'_, '_> {
             let (sent, again) = (sent.next().map(|&(_, sent)| sent), sent.next().is_some());
             let agrees = match (sent, value) {
                 (Some(sent), Some(value)) => {
-                    decode_header(sent).is_some_and(|it| mirrors(&it, value))
+                    decode_header(sent).is_some_and(|text| mirrors(&text, value))
                 }
                 (sent, value) => sent.is_none() && value.is_none(),
             };

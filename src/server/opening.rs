@@ -66,7 +66,9 @@ impl Runtime {
         }
         if revision.stateless && !self.extensions.is_empty() {
             out.key("extensions").open_object();
-            self.extensions.iter().for_each(|extension| _ = out.raw_member(extension.id, "{}"));
+            for extension in &self.extensions {
+                out.raw_member(extension.id, "{}");
+            }
             out.close_object();
         }
         out.close_object().text_member("instructions", server.instructions);

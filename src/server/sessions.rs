@@ -24,6 +24,12 @@ struct Memory {
     membership: Membership,
 }
 
+impl Memory {
+    fn is_of(&self, scope: &Writer) -> bool {
+        *self.scope == *scope.as_bytes()
+    }
+}
+
 impl Runtime {
     /// Changes what is remembered of the peer's session, and returns its listener.
     pub(super) fn remember(
@@ -35,8 +41,8 @@ impl Runtime {
             return Err(Fault::of(400, &["this needs the Mcp-Session-Id that `initialize` gave"]));
         }
         let (scope, mut memories) = (peer.scope(), lock(&self.sessions.0));
-        let mut memory = match memories.iter().position(|memory| *memory.scope == *scope.as_bytes())
-        {
+        // Taken out and pushed again, so that the list stays in order of last use.
+        let mut memory = match memories.iter().position(|memory| memory.is_of(&scope)) {
             Some(index) => memories.remove(index),
             None => {
                 if memories.len() >= self.context.limit(Limit::Listeners) {
@@ -66,7 +72,7 @@ impl Runtime {
     #[cfg(feature = "http")]
     pub(super) fn forget(&self, peer: &Peer<'_>) {
         let scope = peer.scope();
-        lock(&self.sessions.0).retain(|memory| *memory.scope != *scope.as_bytes());
+        lock(&self.sessions.0).retain(|memory| !memory.is_of(&scope));
         self.in_flight.each(Some(scope.as_bytes()), &mut |call| call.0.mailbox.cancel());
     }
 }
@@ -76,11 +82,10 @@ pub(super) type LogLevel = fn(&Request<'_, '_>) -> Result<Option<Level>, Fault>;
 /// The least severe level that the client wants for this request.
 pub(super) fn log_level(request: &Request<'_, '_>) -> Result<Option<Level>, Fault> {
     if request.revision.stateless {
-        let level = request.message.get(Field::LogLevel);
-        return level.map(|_| read_level(level)).transpose();
+        return request.message.get(Field::LogLevel).map(|name| read_level(Some(name))).transpose();
     }
     let (scope, memories) = (request.peer.scope(), lock(&request.runtime.sessions.0));
-    let memory = memories.iter().rfind(|memory| *memory.scope == *scope.as_bytes());
+    let memory = memories.iter().rfind(|memory| memory.is_of(&scope));
     Ok(Some(memory.map_or(Level::Info, |memory| memory.level)))
 }
 

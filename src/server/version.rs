@@ -19,7 +19,7 @@ impl Request<'_, '_> {
             #[cfg(feature = "http")]
             self.check_version_header(&name)?;
             let revision = Revision::find(&*name).ok_or_else(|| unsupported(&name))?;
-            if revision.stateless && capabilities.is_none_or(|it| it.kind() != Kind::Object) {
+            if revision.stateless && capabilities.is_none_or(|value| value.kind() != Kind::Object) {
                 return Err(Fault::params(&[MISSING, "clientCapabilities, an object"]));
             }
             #[cfg(feature = "http")]

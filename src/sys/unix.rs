@@ -71,9 +71,11 @@ extern "C" fn on_signal(signal: c_int) {
         match (signal, again) {
             (libc::SIGALRM, _) if TICKS_LEFT.fetch_sub(1, SeqCst) <= 1 => libc::_exit(0),
             // Someone at a terminal does not want to wait.
-            (libc::SIGINT, true) => libc::_exit(130),
+            (libc::SIGINT, true) => libc::_exit(128 + libc::SIGINT),
             (_, true) => {}
-            _ if wake >= 0 => drop(libc::write(wake, c"".as_ptr().cast(), 1)),
+            _ if wake >= 0 => {
+                libc::write(wake, c"".as_ptr().cast(), 1);
+            }
             _ => {
                 catch(libc::SIGALRM);
                 let timer = libc::itimerval { it_interval: TICK, it_value: TICK };

@@ -104,7 +104,8 @@ fn serve(request: &Call, id: &str) -> Result<Reply, Fault> {
         } else if is("tasks/cancel") {
             task.cancel(request.0.context);
         } else {
-            let answers = message.get(Field::InputResponses).filter(|it| it.kind() == Kind::Object);
+            let answers =
+                message.get(Field::InputResponses).filter(|answers| answers.kind() == Kind::Object);
             let missing = || Fault::params(&["`params` needs `inputResponses`, an object"]);
             answers
                 .ok_or_else(missing)?

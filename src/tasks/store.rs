@@ -132,6 +132,7 @@ impl Store {
     pub fn cancel_all(&self, context: &'static Context) {
         for task in lock(&self.tasks).values_mut() {
             if let State::Running(call) = &task.state {
+                // Counted as a call from now on, so that shutdown waits until it is dropped.
                 let _ = call.0.leases.set((context.calls.charge(1), context.bytes.charge(0)));
             }
             task.cancel(context);

@@ -15,6 +15,7 @@ pub(super) fn write(millis: u64, out: &mut Writer) {
     while let Some(rest) = day.checked_sub(months[month]) {
         (month, day) = (month + 1, rest);
     }
+    // What comes before each part, its value, and the place of its first digit.
     let parts = [
         (b'"', year, 1000),
         (b'-', month as u64 + 1, 10),

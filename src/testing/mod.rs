@@ -60,7 +60,7 @@ pub struct Client {
 #[track_caller]
 fn json(text: &(impl AsRef<[u8]> + ?Sized)) -> Json<'_> {
     Json::parse(text)
-        .unwrap_or_else(|it| panic!("{it} in {}", String::from_utf8_lossy(text.as_ref())))
+        .unwrap_or_else(|error| panic!("{error} in {}", String::from_utf8_lossy(text.as_ref())))
 }
 
 impl Client {
@@ -187,9 +187,8 @@ impl Client {
             retry = Writer::new();
             retry.key("requestState").json(state).key("inputResponses").open_object();
             for (key, question) in result.get("inputRequests").into_iter().flat_map(Json::members) {
-                retry
-                    .key(&key)
-                    .json(json(&(self.answer)(question.get("params").unwrap_or(question))));
+                let answer = (self.answer)(question.get("params").unwrap_or(question));
+                retry.key(&key).json(json(&answer));
             }
             retry.close_object();
         }
@@ -232,7 +231,10 @@ impl Client {
                     self.reply = lines;
                     break;
                 }
-                if json(message).get("method").is_some_and(|it| it.is("subscriptions/listen")) {
+                if json(message)
+                    .get("method")
+                    .is_some_and(|method| method.is("subscriptions/listen"))
+                {
                     self.listens.push(exchange);
                     self.reply = lines;
                     break;
@@ -245,8 +247,8 @@ impl Client {
 
     fn runtime(&mut self) -> &'static Runtime {
         if let Some(settings) = self.settings.take() {
-            self.runtime = Runtime::start(self.server, Box::leak(Box::new(settings)))
-                .map_or_else(|why| panic!("{why:?}"), Some);
+            let started = Runtime::start(self.server, Box::leak(Box::new(settings)));
+            self.runtime = Some(started.unwrap_or_else(|why| panic!("{why:?}")));
         }
         self.runtime.expect("the server started")
     }

@@ -51,7 +51,8 @@ fn members<'a, const N: usize>(
     bytes: &'a [u8],
     names: [&str; N],
 ) -> Result<[Option<Json<'a>>; N], Refusal> {
-    let object = Json::parse(bytes).ok().filter(|it| it.kind() == Kind::Object).ok_or(MALFORMED)?;
+    let object =
+        Json::parse(bytes).ok().filter(|value| value.kind() == Kind::Object).ok_or(MALFORMED)?;
     let mut found = [None; N];
     for (key, value) in object.members() {
         if let Some(index) = names.iter().position(|name| key == *name)
@@ -65,13 +66,13 @@ fn members<'a, const N: usize>(
 
 /// A claim that is one value or a list of them.
 fn one_or_many(claim: Option<Json<'_>>) -> impl Iterator<Item = Json<'_>> {
-    let one = claim.filter(|it| it.kind() != Kind::Array && !it.is_null());
+    let one = claim.filter(|value| value.kind() != Kind::Array && !value.is_null());
     claim.into_iter().flat_map(Json::items).chain(one)
 }
 
 /// Other types, such as `logout+jwt`, are signed with the same keys for other purposes.
 fn is_access_type(kind: Json<'_>) -> bool {
-    let kind = kind.as_str().map(|it| it.to_ascii_lowercase()).unwrap_or_default();
+    let kind = kind.as_str().map(|text| text.to_ascii_lowercase()).unwrap_or_default();
     matches!(kind.strip_prefix("application/").unwrap_or(&kind), "jwt" | "at+jwt")
 }
 
@@ -107,6 +108,14 @@ impl Policy {
         self.grant(&open(token, keys)?)
     }
 
+    /// A scope that one of `held` implies, and that is not held yet.
+    fn next_implied(&self, held: &[&str]) -> Option<&str> {
+        let holds = |scope: &str| held.contains(&scope);
+        let (_, narrow) =
+            self.implies.iter().find(|(broad, narrow)| holds(broad) && !holds(narrow))?;
+        Some(narrow)
+    }
+
     /// What these claims give, if their signature is good.
     pub fn grant(&self, claims: &[u8]) -> Result<Grant, Refusal> {
         let [issuer, audience, subject, until, from, scope, scp, binding] =
@@ -114,7 +123,7 @@ impl Policy {
         if !issuer.is_some_and(|issuer| issuer.is(&self.issuer)) {
             return Err("the token's `iss` is not this server's issuer");
         }
-        if !one_or_many(audience).filter_map(Json::as_str).any(|it| self.resource.is(&it)) {
+        if !one_or_many(audience).filter_map(Json::as_str).any(|name| self.resource.is(&name)) {
             return Err("the token's `aud` does not name this server");
         }
         // Taking it as a bearer token would undo the binding (RFC 9449, section 7.2).
@@ -134,10 +143,8 @@ impl Policy {
         let lists = lists.ok_or("the token's scopes are not strings")?;
         let mut scopes: Vec<&str> = lists.iter().flat_map(|list| list.split(' ')).collect();
         scopes.retain(|scope| !scope.is_empty());
-        while let Some((_, narrow)) = (self.implies.iter())
-            .find(|(broad, narrow)| scopes.contains(&&**broad) && !scopes.contains(&&**narrow))
-        {
-            scopes.push(narrow);
+        while let Some(implied) = self.next_implied(&scopes) {
+            scopes.push(implied);
         }
         Ok(Grant { principal: Arc::new(Principal::new(subject, &scopes)), from, until })
     }

@@ -39,12 +39,12 @@ pub(super) struct Key {
 
 impl Key {
     fn read(jwk: Json<'_>) -> Result<Key, &'static str> {
-        let has = |name, value| jwk.get(name).is_some_and(|it| it.is(value));
-        let may_verify = |uses: Json<'_>| uses.items().any(|it| it.is("verify"));
+        let has = |name, value| jwk.get(name).is_some_and(|own| own.is(value));
+        let may_verify = |uses: Json<'_>| uses.items().any(|operation| operation.is("verify"));
         if jwk.get("d").is_some() || jwk.get("k").is_some() {
             return Err("it is a private key, which must stay with the issuer");
         }
-        if !jwk.get("use").is_none_or(|it| it.is("sig"))
+        if !jwk.get("use").is_none_or(|purpose| purpose.is("sig"))
             || !jwk.get("key_ops").is_none_or(may_verify)
         {
             return Err("its `use` or `key_ops` says that it is not for signatures");
@@ -57,7 +57,7 @@ impl Key {
         };
         // Some put a zero byte before a number whose top bit is set, and some drop leading zeros.
         let number =
-            |name| Ok(bytes(name)?.into_iter().skip_while(|&it| it == 0).collect::<Vec<_>>());
+            |name| Ok(bytes(name)?.into_iter().skip_while(|&byte| byte == 0).collect::<Vec<_>>());
         let (algorithm, public, exponent) = if has("kty", "RSA") {
             let modulus = number("n")?;
             if !(256..=1024).contains(&modulus.len()) {
@@ -65,6 +65,7 @@ impl Key {
             }
             (Algorithm::Rs256, modulus, number("e")?)
         } else if has("kty", "EC") && has("crv", "P-256") {
+            // The 4 marks a point that is not compressed (SEC 1).
             let mut point = vec![4];
             for coordinate in [number("x")?, number("y")?] {
                 let zeros = 32usize.checked_sub(coordinate.len()).ok_or("its point is too long")?;

@@ -57,7 +57,8 @@ impl Config {
 
 /// <https://www.rfc-editor.org/rfc/rfc6749#section-3.3>
 fn is_scope(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|it| it.is_ascii_graphic() && !matches!(it, b'"' | b'\\'))
+    !text.is_empty()
+        && text.bytes().all(|byte| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\'))
 }
 
 /// Protected resource metadata (RFC 9728), which tells a client where to get a token.
@@ -89,12 +90,10 @@ impl Metadata {
         let mut out = Writer::new();
         out.open_object().key("resource").string(&resource.to_string());
         out.key("resource_name").string(server.name);
-        out.key("authorization_servers").open_array().string(issuer).close_array();
-        out.key("bearer_methods_supported").open_array().string("header").close_array();
+        out.key("authorization_servers").strings([issuer.as_str()]);
+        out.key("bearer_methods_supported").strings(["header"]);
         if !scopes.is_empty() {
-            out.key("scopes_supported").open_array();
-            scopes.iter().for_each(|scope| _ = out.string(scope));
-            out.close_array();
+            out.key("scopes_supported").strings(scopes);
         }
         let path = join(&[WELL_KNOWN, resource.bare_path()]);
         let url = join(&[&resource.origin(), &path]);

@@ -15,6 +15,7 @@ pub mod json;
 mod limits;
 mod lines;
 mod pool;
+mod printable;
 mod revision;
 mod rpc;
 mod schema;

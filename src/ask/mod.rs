@@ -16,6 +16,7 @@ pub use deprecated::{Root, Sampled, Sampling};
 use crate::call::{Call, Capability, Posted};
 use crate::error::Cause;
 use crate::json::{Json, JsonBuf, Kind, Writer};
+use crate::printable::printable;
 use crate::rpc::{Fault, Field as Member, member};
 use crate::schema::{Field, Purpose, Shape};
 use crate::{Error, Result, join};
@@ -29,6 +30,9 @@ use seal::{Asked, State};
 ///
 /// A pre-step runs once for each round, so it must change nothing, and a key must always go with
 /// the same question.
+///
+/// A message is sent as one line, with its control characters spelt out, so that an argument within
+/// it cannot hide or rewrite the rest.
 pub struct Ask<'a> {
     call: &'a Call,
     state: State,
@@ -38,12 +42,21 @@ pub struct Ask<'a> {
     open: Vec<Posted>,
     /// A fault that ends the call even if the pre-step ignores it.
     fatal: Option<Fault>,
+    /// The control characters that a message keeps.
+    kept: &'static [char],
 }
 
 impl<'a> Ask<'a> {
     /// The call that the questions belong to.
     pub fn call(&self) -> &'a Call {
         self.call
+    }
+
+    /// Lets this call's messages hold line breaks. Put what the model wrote in them with `{:?}`,
+    /// or it can add lines that look like yours.
+    pub fn keep_line_breaks(&mut self) -> &mut Self {
+        self.kept = &['\n'];
+        self
     }
 
     /// Asks the user for yes or no. Anything but yes ends the call with an error.
@@ -126,7 +139,8 @@ impl<'a> Ask<'a> {
         mode: Capability,
         params: &dyn Fn(&mut Writer),
     ) -> Result<Result<JsonBuf, Refusal>> {
-        let answer = self.put(key, mode, &|out| params(out.key("message").string(message)))?;
+        let message = printable(message, self.kept);
+        let answer = self.put(key, mode, &|out| params(out.key("message").string(&message)))?;
         let content =
             member(Some(answer), "content")?.filter(|content| content.kind() == Kind::Object);
         match member(Some(answer), "action")?.and_then(Json::as_str).as_deref() {

@@ -39,7 +39,14 @@ impl<'a> Ask<'a> {
         for asked in state.asked.iter_mut().filter(|asked| asked.answer.is_none()) {
             asked.answer = member(answers, &asked.key)?.map(|answer| answer.raw().into());
         }
-        Ok(Ask { call, state, presented: token.is_some(), open: Vec::new(), fatal: None })
+        Ok(Ask {
+            call,
+            state,
+            presented: token.is_some(),
+            open: Vec::new(),
+            fatal: None,
+            kept: &[],
+        })
     }
 
     /// Fails the build unless a client can show `T` as a form.

@@ -191,3 +191,18 @@ fn an_answer_that_both_accepts_and_declines_is_not_consent() {
         check(&parse(client.call("pick", "{}")), error(-32600, "*stands twice"));
     }
 }
+
+#[test]
+fn a_pre_step_can_keep_its_line_breaks_and_no_other_control() {
+    #[tool]
+    fn wipe(
+        #[ask(|ask| ask.keep_line_breaks().confirm("all", "Wipe?\n- a\r"))] _sure: Confirmed,
+    ) -> &'static str {
+        "wiped"
+    }
+    let mut client = serving(wipe::TOOL).answering_with(|question| {
+        assert_eq!(parse(question.raw())["message"], "Wipe?\n- a\\r");
+        accept(json!({"confirm": true})).to_string()
+    });
+    assert_eq!(client.call("wipe", "{}").text(), "wiped");
+}

@@ -341,3 +341,13 @@ fn a_session_that_takes_no_stream_is_refused_rather_than_left_waiting() {
     let response = peer.post(&message).with("accept", "application/json").send(peer.address());
     check(&response.json(), error(-32021, "*did not run*"));
 }
+
+#[test]
+fn an_argument_cannot_break_or_rewrite_the_line_of_its_question() {
+    for mode in everywhere() {
+        let mut peer = mode.fixture();
+        peer.call("restart", json!({"name": "db\r\n\u{1b}[2K\u{9b}\u{202e}\u{2028}é 😀"}));
+        let shown = r"Restart db\r\n\u{1b}[2K\u{9b}\u{202e}\u{2028}é 😀?";
+        assert_eq!(peer.questions[0]["params"]["message"], shown);
+    }
+}

@@ -1,22 +1,9 @@
 //! Showing what a server sent. Its text must not steer the terminal or forge a line of the report.
 
 use mcplet::json::Json;
+pub use mcplet::wire::printable;
 
 const EXCERPT: usize = 200;
-
-/// `text` with its control characters escaped, except those in `keep`.
-pub fn printable(text: &str, keep: &[char]) -> String {
-    let mut shown = String::new();
-    for letter in text.chars() {
-        let reorders = matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if (letter.is_control() || reorders) && !keep.contains(&letter) {
-            shown.extend(letter.escape_default());
-        } else {
-            shown.push(letter);
-        }
-    }
-    shown
-}
 
 /// The start of `text`, on one line.
 pub fn excerpt(text: &str) -> String {

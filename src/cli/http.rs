@@ -9,7 +9,7 @@ use super::{Stop, secret};
 use crate::call::Settings;
 #[cfg(feature = "oauth")]
 use crate::http::oauth;
-use crate::http::{self, Endpoint, Guard, Token};
+use crate::http::{self, Endpoint, Guard, NEEDS_AUTHENTICATION, Token};
 use crate::server::{Runtime, Server};
 use crate::{Error, Result, Verifier, join};
 
@@ -110,9 +110,8 @@ pub(super) fn serve(
             Some(exposure) => (exposure, " lets other machines"),
             None => ("--http", " lets every account on this machine"),
         };
-        let remedy = " call this server. Set MCP_AUTH_TOKEN, \
-                      or pass --behind-auth-proxy if something in front authenticates";
-        return Err(Stop::Usage(Error::of(&[exposure, callers, remedy])));
+        let parts = [exposure, callers, " call this server. ", NEEDS_AUTHENTICATION];
+        return Err(Stop::Usage(Error::of(&parts)));
     }
     let endpoint = Endpoint::new(Runtime::start(server, settings)?, guard, verifiers.pop());
     http::serve(endpoint, address, threads)

@@ -7,6 +7,10 @@ use super::head::{is, split};
 use crate::call::Principal;
 use crate::{Result, join};
 
+/// The remedy for a server that other machines can reach.
+pub(crate) const NEEDS_AUTHENTICATION: &str =
+    "Set MCP_AUTH_TOKEN, or pass --behind-auth-proxy if something in front authenticates";
+
 /// Decides who a bearer token stands for. Give one to [`Setup::verifier`](crate::Setup::verifier);
 /// a closure will do.
 ///

@@ -44,6 +44,9 @@ const NAMES: [&str; 13] = [
     "access-control-request-headers",
 ];
 
+/// What reverse proxies and tunnels add.
+const FORWARDING: [&str; 4] = ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip"];
+
 /// A number that is different for each of `NAMES`, in any case.
 const fn slot(name: &[u8]) -> usize {
     let [.., last] = *name else { return 0 };
@@ -79,6 +82,8 @@ pub(super) struct Head<'a> {
     pub path: &'a [u8],
     pub is_http_1_0: bool,
     pub keep_alive: bool,
+    /// Whether a proxy says that it sent this on for someone else.
+    pub is_forwarded: bool,
     pub body: Body,
     pub takes_json: bool,
     pub streams: Streams,
@@ -133,6 +138,7 @@ impl<'a> Head<'a> {
             path: request.path.unwrap_or_default().as_bytes(),
             is_http_1_0: request.version == Some(0),
             keep_alive: request.version == Some(1),
+            is_forwarded: false,
             body: Body::Length(0),
             takes_json: true,
             streams: Streams::Tolerated,
@@ -159,6 +165,8 @@ impl<'a> Head<'a> {
                 && is(prefix.as_bytes(), "mcp-param-")
             {
                 head.mcp.params.push((rest, value));
+            } else {
+                head.is_forwarded |= FORWARDING.iter().any(|own| is(bytes, own));
             }
         }
         head.mcp.version = head.get(Name::Version);

@@ -29,8 +29,8 @@ use std::time::Duration;
 
 use smol::Executor;
 
-pub(crate) use auth::Token;
 pub use auth::Verifier;
+pub(crate) use auth::{NEEDS_AUTHENTICATION, Token};
 pub(crate) use guard::Guard;
 pub(crate) use listener::serve;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::Endpoint;
-use super::auth::{bearer, challenge};
+use super::auth::{NEEDS_AUTHENTICATION, bearer, challenge};
 use super::head::{Body, Head, Name, is, split};
 use super::response::Form;
 use crate::call::{Principal, Streams};
@@ -70,6 +70,10 @@ impl Endpoint {
         }
         if is_preflight {
             return Ok(Route::Preflight);
+        }
+        if head.is_forwarded && !self.runtime.context.settings.authenticated {
+            // A proxy that rewrites Host passes the guard, and would bring the network with it.
+            return Err(Fault::of(403, &["a proxy sent this request. ", NEEDS_AUTHENTICATION]));
         }
         let principal = self.authenticate(head, form)?;
         if self.limit(Limit::RequestsPerMinute) > 0 {

@@ -120,6 +120,17 @@ fn a_foreign_host_is_served_with_a_verifier_or_behind_a_proxy() {
 }
 
 #[test]
+fn a_request_that_a_proxy_forwarded_needs_authentication_whatever_its_host() {
+    let servers = ["", "--users", "--behind-auth-proxy"].map(serve);
+    for header in ["Forwarded", "X-Forwarded-For", "x-forwarded-host", "X-Real-IP"] {
+        let request = with_token(echo("a"), "user-ann").with(header, "192.0.2.1");
+        let [open, verified, behind] = servers.each_ref().map(|it| request.send(it.1));
+        assert_refused(&open, 403, "--behind-auth-proxy");
+        assert_eq!([verified.status, behind.status], [200, 200], "{header}");
+    }
+}
+
+#[test]
 fn health_needs_no_token_no_known_host_and_no_allowance() {
     let (_server, address) = serve("--users --limit requests-per-minute=1");
     for _ in 0..3 {

@@ -13,6 +13,9 @@ use crate::http::{self, Endpoint, Guard, NEEDS_AUTHENTICATION, Token};
 use crate::server::{Runtime, Server};
 use crate::{Error, Result, Verifier, join};
 
+/// The shortest token that may face a network, where nothing slows down guessing.
+const TOKEN_BYTES: usize = 16;
+
 pub(super) struct Options {
     address: SocketAddr,
     guard: Guard,
@@ -73,10 +76,15 @@ pub(super) fn read(args: &mut Arguments) -> Result<Option<Options>> {
     let threads =
         threads.map_or(Some(1), |text| number(&text)).filter(|count| (1..=1024).contains(count));
     let threads = threads.ok_or("--threads takes a number from 1 to 1024")? as usize;
+    let guard = Guard::new(address.ip(), hosts, origins)?;
     if let Some(token) = secret::read("MCP_AUTH_TOKEN")? {
+        if token.len() < TOKEN_BYTES && guard.exposure().is_some() {
+            return Err("beyond loopback MCP_AUTH_TOKEN needs at least 16 bytes; \
+                        make one with `openssl rand -hex 32`"
+                .into());
+        }
         verifiers.push(Box::new(Token::new(token)?));
     }
-    let guard = Guard::new(address.ip(), hosts, origins)?;
     Ok(Some(Options {
         address,
         guard,

@@ -110,6 +110,19 @@ fn facing_a_network_without_authentication_is_refused_with_the_remedies() {
 }
 
 #[test]
+fn a_token_that_is_short_enough_to_guess_cannot_face_a_network() {
+    let (short, long) = ("x".repeat(15), "x".repeat(16));
+    for options in ["--http 0.0.0.0:0", "--http 0 --allow-host mcp.example.com"] {
+        let said = refusal(options, &[("MCP_AUTH_TOKEN", &short)]);
+        assert!(said.contains("at least 16 bytes") && !said.contains(&short), "{said}");
+    }
+    let (_server, address) = Process::listen(
+        example("faulty").args(["--allow-host", "mcp.example.com"]).env("MCP_AUTH_TOKEN", &long),
+    );
+    assert_eq!(with_token(echo("a"), &long).send(address).status, 200);
+}
+
+#[test]
 fn a_foreign_host_is_served_with_a_verifier_or_behind_a_proxy() {
     for option in ["--users", "--behind-auth-proxy"] {
         let (_server, address) = serve(&format!("--allow-host mcp.example.com {option}"));

@@ -30,7 +30,7 @@ fn the_three_options_stand_together() {
 #[test]
 fn oauth_needs_http_and_excludes_a_fixed_token() {
     let jwks = TempFile::new(SIGNED);
-    stops(command(ISSUER, RESOURCE, &jwks).env("MCP_AUTH_TOKEN", "fixed"), "choose one");
+    stops(command(ISSUER, RESOURCE, &jwks).env("MCP_AUTH_TOKEN", "x".repeat(16)), "choose one");
     let mut process = Process::start(&mut command(ISSUER, RESOURCE, &jwks));
     process.stderr.find("without --http");
     assert_eq!(process.wait().code(), Some(2));

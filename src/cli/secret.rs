@@ -2,7 +2,7 @@
 
 use std::{env, fs};
 
-use crate::{Error, Result, join};
+use crate::{Error, Result, join, sys};
 
 /// The value of `NAME`, or the text of the file that `NAME_FILE` names, without the byte order mark
 /// and white space that editors put around it.
@@ -16,6 +16,8 @@ pub(super) fn read(name: &str) -> Result<Option<String>> {
         (Some(value), None) => (name, value.into_string().map_err(|_| "it is not UTF-8".into())),
         (None, Some(path)) => (&*file_name, fs::read_to_string(path).map_err(Error::from)),
     };
+    // A tool's child would inherit it, and a tool that reads files could find it in /proc.
+    sys::blank_variable(name);
     let text = text.map_err(|error| join(&[source, ": ", error.message()]))?;
     match text.strip_prefix("\u{feff}").unwrap_or(&text).trim_ascii() {
         "" => Err(Error::of(&[source, " is empty"])),

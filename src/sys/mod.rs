@@ -16,11 +16,11 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
+pub(crate) use platform::{blank_variable, catch_signals, terminate};
 #[cfg(feature = "http")]
 pub(crate) use platform::{
     bound_unsent, descriptor_room, return_free_pages, return_large_blocks, termination,
 };
-pub(crate) use platform::{catch_signals, terminate};
 
 static TERMINATED: AtomicBool = AtomicBool::new(false);
 

@@ -1,4 +1,4 @@
-//! Descriptors and signals on Unix.
+//! Descriptors, signals and the environment on Unix.
 
 use std::fs::File;
 use std::io::{self, PipeReader};
@@ -31,6 +31,21 @@ pub fn replace_standard_streams(empty: PipeReader) -> io::Result<(File, File)> {
         check(libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO))?;
     }
     Ok((input.into(), output.into()))
+}
+
+/// Overwrites the value of an environment variable, if it is set. Removing it would move the others
+/// under any thread that reads them, and leave the value in /proc. And a server that starts itself
+/// again refuses an empty secret, where it would run without a missing one.
+pub fn blank_variable(name: &str) {
+    let name = crate::join(&[name, "\0"]);
+    // SAFETY: the name ends in NUL, and only the value's own bytes are written, which the kernel or
+    // `setenv` put in writable memory. No pointer changes and the final NUL stays.
+    unsafe {
+        let value = libc::getenv(name.as_ptr().cast());
+        if !value.is_null() {
+            value.write_bytes(0, libc::strlen(value));
+        }
+    }
 }
 
 /// Blocks until `file` can be written, or else read.

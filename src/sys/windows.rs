@@ -23,6 +23,11 @@ pub fn replace_standard_streams(empty: PipeReader) -> io::Result<(File, File)> {
     if replaced { Ok((input.into(), output.into())) } else { Err(io::Error::last_os_error()) }
 }
 
+pub fn blank_variable(name: &str) {
+    // SAFETY: Windows locks the environment.
+    unsafe { std::env::remove_var(name) };
+}
+
 pub fn wait(_: &File, _: bool) -> io::Result<()> {
     Err(io::ErrorKind::WouldBlock.into())
 }

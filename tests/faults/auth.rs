@@ -79,6 +79,16 @@ fn a_token_file_may_be_as_an_editor_left_it() {
 }
 
 #[test]
+fn a_tool_and_its_children_find_no_secret_in_the_environment() {
+    let key = "s3cret".repeat(8);
+    let variables = [("MCP_AUTH_TOKEN", "s3cret"), ("MCP_STATE_KEY", &key), ("MCP_OTHER", "kept")];
+    let (_server, address) = Process::listen(example("faulty").envs(variables));
+    let reply = with_token(post("environment", json!({})), "s3cret").send(address).json();
+    assert!(text(&reply).contains("MCP_OTHER=kept"));
+    assert!(!text(&reply).contains("3cret"));
+}
+
+#[test]
 fn a_token_that_cannot_work_stops_the_start() {
     for (environment, words) in [
         (&[("MCP_AUTH_TOKEN", " ")][..], "MCP_AUTH_TOKEN is empty"),

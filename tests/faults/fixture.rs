@@ -88,6 +88,14 @@ async fn whoami(call: &Call) -> String {
     call.principal().map_or("nobody", Principal::name).into()
 }
 
+/// Give the environment as a child sees it, and as /proc shows it.
+#[tool(read_only)]
+fn environment() -> Result<String> {
+    let mut seen = std::process::Command::new("env").output()?.stdout;
+    seen.extend(std::fs::read("/proc/self/environ").unwrap_or_default());
+    Ok(String::from_utf8_lossy(&seen).into())
+}
+
 /// Open files until there is no descriptor left, report progress, and keep them for a while.
 #[tool(read_only)]
 async fn hoard(call: &Call, ms: u32) -> String {
@@ -127,6 +135,7 @@ static SERVER: Server =
         panic_blocking::TOOL,
         fill::TOOL,
         whoami::TOOL,
+        environment::TOOL,
         hoard::TOOL,
         confirm::TOOL,
     ]);

@@ -228,6 +228,23 @@ impl Entry {
     }
 }
 
+/// Scopes go into a header, in quotes and parted by spaces.
+/// <https://www.rfc-editor.org/rfc/rfc6749#section-3.3>
+#[track_caller]
+const fn check_scopes(mut scopes: &[&str]) {
+    while let [scope, others @ ..] = scopes {
+        let mut rest = scope.as_bytes();
+        while let [b'!' | b'#'..=b'[' | b']'..=b'~', after @ ..] = rest {
+            rest = after;
+        }
+        if scope.is_empty() || !rest.is_empty() {
+            let rule = "` must be one word of printable ASCII, with no quote or backslash";
+            crate::constant::fail(&["the scope `", scope, rule]);
+        }
+        scopes = others;
+    }
+}
+
 /// The options that every kind of entry has.
 macro_rules! common_options {
     ($kind:ident) => {
@@ -272,8 +289,10 @@ macro_rules! common_options {
             }
 
             /// The scopes that an authenticated caller must hold. One who lacks any gets 403 and a
-            /// challenge that names them.
+            /// challenge that names them. A name that OAuth does not allow fails the build.
+            #[track_caller]
             pub const fn scopes(mut self, scopes: &'static [&'static str]) -> Self {
+                $crate::entry::check_scopes(scopes);
                 self.0.scopes = scopes;
                 self
             }

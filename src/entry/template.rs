@@ -74,6 +74,16 @@ pub(super) const fn check(template: &str, fields: &[Field]) {
 
 /// The decoded variables of `uri` as a JSON object of strings, if it fits the template.
 pub fn variables(template: &str, uri: &str) -> Option<String> {
+    read(template, uri, is_safe)
+}
+
+/// Whether `uri` would fit the template but for a value that is not safe.
+pub fn refuses(template: &str, uri: &str) -> bool {
+    variables(template, uri).is_none() && read(template, uri, |_, _| true).is_some()
+}
+
+fn read(template: &str, uri: &str, allows: fn(&str, bool) -> bool) -> Option<String> {
+    let decode = |value, rooted| decode(value).filter(|value| allows(value, rooted));
     let mut out = Writer::new();
     out.open_object();
     let (mut template, mut uri) = (template, uri);
@@ -108,16 +118,21 @@ pub fn variables(template: &str, uri: &str) -> Option<String> {
     (uri == template).then(|| out.close_object().to_text())
 }
 
-/// Percent-decodes a value. Authors join values to paths, so one that would climb out of a
-/// directory does not match: a `..` segment, a NUL, or a leading slash unless it is `rooted`.
-fn decode(value: &str, rooted: bool) -> Option<String> {
+/// Percent-decodes a value.
+fn decode(value: &str) -> Option<String> {
     let (mut bytes, mut rest) = (Vec::new(), value.bytes());
     while let Some(byte) = rest.next() {
         let mut digit = || char::from(rest.next()?).to_digit(16);
         bytes.push(if byte == b'%' { (digit()? << 4 | digit()?) as u8 } else { byte });
     }
-    let is_separator = |byte: &u8| matches!(byte, b'/' | b'\\');
+    String::from_utf8(bytes).ok()
+}
+
+/// Authors join values to paths, so one that would climb out of a directory does not match: a `..`
+/// segment, a NUL, or a leading slash unless it is `rooted`.
+fn is_safe(value: &str, rooted: bool) -> bool {
+    let (bytes, is_separator) = (value.as_bytes(), |byte: &u8| matches!(byte, b'/' | b'\\'));
     let climbs = bytes.split(is_separator).any(|segment| segment == b"..")
         || (!rooted && bytes.first().is_some_and(is_separator));
-    if climbs || bytes.contains(&0) { None } else { String::from_utf8(bytes).ok() }
+    !climbs && !bytes.contains(&0)
 }

@@ -2,7 +2,7 @@
 
 use super::ending::{Ending, no_resource};
 use super::{Handled, Request};
-use crate::entry::{List, completion};
+use crate::entry::{List, completion, template};
 use crate::excerpt;
 use crate::json::{Json, Kind, Writer};
 use crate::rpc::{Fault, Field, member};
@@ -29,7 +29,7 @@ impl Request<'_, '_> {
         #[cfg(feature = "http")]
         self.check_name_header(&uri)?;
         let found = self.runtime.find_resource(&uri, self.peer.caller());
-        let (entry, variables) = found.ok_or_else(|| self.unknown(List::Resources, &uri))?;
+        let (entry, variables) = found.ok_or_else(|| self.unreadable(&uri))?;
         self.run_body(entry, Some(variables.as_deref().unwrap_or("{}")), out)
     }
 
@@ -91,5 +91,18 @@ impl Request<'_, '_> {
             List::Prompts => Fault::params(&["there is no prompt named `", start, cut, "`"]),
             _ => no_resource(self.revision.stateless, key, "no such resource"),
         }
+    }
+
+    /// A search for `/etc` that was never made must not read as one that found nothing.
+    fn unreadable(&self, uri: &str) -> Fault {
+        let refused = self.runtime.catalog(List::Templates).items.iter().any(|item| {
+            template::refuses(item.entry.key, uri)
+                && self.runtime.shows(item.entry, self.peer.caller())
+        });
+        if !refused {
+            return self.unknown(List::Resources, uri);
+        }
+        let why = "a value in the URI may not start with a slash, or hold a `..` segment or a NUL";
+        no_resource(self.revision.stateless, uri, why)
     }
 }

@@ -146,6 +146,9 @@ fn a_failed_read_says_whose_fault_it_is() {
     for (uri, expected) in [
         ("t://users/ann/posts/256.txt", error(-32602, "*`number` takes an integer from 0 to 255*")),
         ("t://search/all?q=a&q=b", error(-32602, "*`q` stands twice")),
+        ("t://search/all?q=/etc", error(-32002, "*may not start with a slash*")),
+        ("t://files/a/../b", error(-32002, "*a `..` segment*")),
+        ("t://nowhere/../b", error(-32002, "*no such resource")),
         ("t://broken", error(-32603, "disk on fire")),
         ("t://gone", error(-32002, "*it was deleted")),
     ] {

@@ -102,8 +102,10 @@ async fn read_rest(link: &mut Link, framing: &mut Framing, mut need: Need) -> Re
         link.flush(&mut framing.output).await?;
         let size = if let Need::RestOfBody(size) = need { size } else { 0 };
         if granted < size.max(1) {
-            // Keep just the bytes, not the buffer that they were read into.
-            framing.input = Buffer::exact(&framing.input);
+            // Keep just the bytes, not a far larger buffer that they were read into.
+            if framing.input.capacity() > 2 * framing.input.len() {
+                framing.input = Buffer::exact(&framing.input);
+            }
             // Given back first, so that the same bytes are not counted twice.
             drop(share);
             share = context.bytes.take(framing.input.len(), context.byte_ceiling(0));

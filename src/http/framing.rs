@@ -13,8 +13,6 @@ use crate::server::Exchange;
 
 /// Pipelined requests wait once this many bytes of responses do.
 const BATCH: usize = 16 << 10;
-/// A chunked body that is past this size and unfinished gets room for the largest message.
-const LONG_CHUNKED: usize = 8 << 10;
 
 pub(super) struct Framing {
     endpoint: &'static Endpoint,
@@ -119,7 +117,7 @@ impl Framing {
                 match waiting.decoder.promised() {
                     length if length > most => return Err(endpoint.body_too_long()),
                     length if complete? => waiting.body = Body::Length(length),
-                    length if length > LONG_CHUNKED => {
+                    length if length > SMALL => {
                         return Ok(Next::Read(Need::RestOfBody(most)));
                     }
                     _ => return Ok(Next::Read(Need::RestOfBody(self.input.len() - self.served))),

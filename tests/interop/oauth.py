@@ -13,13 +13,12 @@ from typing import Any
 import httpx2
 import jwt
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from harness import BUILT, PORT, REVISIONS, URL, Case, expect, running
+from issuer import ISSUER, Issuer, issuing
 from jwt.utils import base64url_encode
 from mcp import Client
 from mcp.client.oauth import BrowserAuth
 from mcp.types import ElicitResult, TextContent
-
-from harness import BUILT, PORT, REVISIONS, URL, Case, expect, running
-from issuer import ISSUER, Issuer, issuing
 
 YES = {"action": "accept", "content": {"confirm": True}}
 

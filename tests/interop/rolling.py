@@ -10,11 +10,10 @@ from dataclasses import dataclass, field
 from itertools import count
 
 import httpx2
+from harness import REVISIONS, Failure, Service, expect
 from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 from mcp.types import ElicitResult, TextContent
-
-from harness import REVISIONS, Failure, Service, expect
 
 CLIENTS_PER_ERA = 4
 ROUNDS = 3

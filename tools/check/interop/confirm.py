@@ -11,9 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from harness import BUILT, HERE, INSTALLED, PORT, URL, Case, Failure, expect
-
 from checker import CHECK, run, target
+from harness import BUILT, HERE, INSTALLED, PORT, URL, Case, Failure, expect
 
 MOCK = BUILT / "examples/mock_server"
 CASES = json.loads((Path(__file__).parent / "../tests/cases.json").read_text())

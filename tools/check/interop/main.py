@@ -2,10 +2,9 @@
 
 import sys
 
-from harness import main
-
 import confirm
 import own
 import servers
+from harness import main
 
 sys.exit(main({"confirm": confirm.cases, "servers": servers.cases, "own": own.cases}))

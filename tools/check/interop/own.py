@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import DEMO, INSTALLED, OPS, PORT, REVISIONS, Case, Failure, expect, output
-
 from checker import CHECK, TRANSPORTS, check, found, target
+from harness import DEMO, INSTALLED, OPS, PORT, REVISIONS, Case, Failure, expect, output
 
 RESTART = ["call", "restart_service", "--args", '{"name":"web"}']
 YES = ["--answer", '{"confirm":true}']

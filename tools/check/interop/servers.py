@@ -6,9 +6,8 @@ from functools import partial
 from pathlib import Path
 from urllib.request import Request, urlopen
 
-from harness import INSTALLED, REVISIONS, ROOT, URL, Case, expect
-
 from checker import TRANSPORTS, Command, check, found, target
+from harness import INSTALLED, REVISIONS, ROOT, URL, Case, expect
 
 PEERS = Path(__file__).parent / "peers"
 BOTH, LEGACY = list(REVISIONS), ["legacy"]

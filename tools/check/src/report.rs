@@ -8,9 +8,11 @@ use mcplet::wire::Revision;
 
 use crate::findings::Finding;
 use crate::rules::Level;
-use crate::text::{excerpt, plural};
+use crate::text::{excerpt, plural, strings};
 
 const WIDTH: usize = 100;
+/// The indent and the label before each line of a finding.
+const LABEL_WIDTH: usize = 10;
 
 #[derive(Default)]
 pub struct Report {
@@ -114,7 +116,7 @@ pub fn findings_text(findings: &[Finding], colour: Colour) -> String {
 /// Breaks one of the rules' own ASCII sentences into lines that fit beside a label.
 fn wrap(mut text: &str) -> Vec<&str> {
     let mut lines = Vec::new();
-    while let Some(space) = text.get(..WIDTH - 10).and_then(|line| line.rfind(' ')) {
+    while let Some(space) = text.get(..WIDTH - LABEL_WIDTH).and_then(|line| line.rfind(' ')) {
         lines.push(&text[..space]);
         text = &text[space + 1..];
     }
@@ -131,8 +133,4 @@ pub fn findings_json<'w>(out: &'w mut Writer, findings: &[Finding]) -> &'w mut W
         out.key("breaks").string(rule.breaks).key("fix").string(rule.fix).close_object();
     }
     out.close_array()
-}
-
-fn strings<'w>(out: &'w mut Writer, items: &[String]) -> &'w mut Writer {
-    items.iter().fold(out.open_array(), |out, item| out.string(item)).close_array()
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Write};
 use mcplet::json::{Json, Writer};
 
 use crate::client::own;
-use crate::text::{excerpt, member};
+use crate::text::{excerpt, member, strings};
 
 /// Prompts for each field. Returns the content to accept with, or `None` to decline.
 pub fn fill(
@@ -27,7 +27,9 @@ pub fn fill(
         match terminal.read(&key, field, required.any(|name| name.is(&key)))?.as_deref() {
             None => return Ok(None),
             Some("") => {}
-            Some(value) => _ = content.key(&key).json(own(value)),
+            Some(value) => {
+                content.key(&key).json(own(value));
+            }
         }
     }
     Ok(Some(content.close_object().to_text()))
@@ -102,7 +104,7 @@ fn parse(typed: &str, kind: &str, choices: &[String]) -> Option<String> {
         "number" => out.number(typed.trim().parse().ok().filter(|n: &f64| n.is_finite())?),
         "array" => {
             let chosen: Vec<&String> = typed.split(',').map(choose).collect::<Option<_>>()?;
-            chosen.iter().fold(out.open_array(), |out, choice| out.string(choice)).close_array()
+            strings(&mut out, chosen)
         }
         _ if choices.is_empty() => out.string(typed),
         _ => out.string(choose(typed)?),

@@ -16,6 +16,9 @@ use crate::text::{excerpt, member, shown, stray};
 /// The server's own requests that get an answer. Over HTTP each costs a thread and a connection.
 const MAX_SERVED: usize = 64;
 
+/// `jsonrpc`, `id`, and `result` or `error`.
+const ENVELOPE_MEMBERS: usize = 3;
+
 impl Client<'_> {
     pub(super) fn receive(
         &mut self,
@@ -89,7 +92,7 @@ impl Client<'_> {
         let version = response.get("jsonrpc");
         if !version.is_some_and(|version| version.is("2.0")) {
             self.findings.add_once(&rules::BAD_ENVELOPE, format!("jsonrpc is {}", shown(version)));
-        } else if response.members().count() > 3 {
+        } else if response.members().count() > ENVELOPE_MEMBERS {
             let keys: Vec<String> = response.members().map(|(key, _)| key.into()).collect();
             let seen = format!("a reply has the members {}", excerpt(&keys.join(", ")));
             self.findings.add_once(&rules::BAD_ENVELOPE, seen);

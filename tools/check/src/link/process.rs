@@ -16,6 +16,8 @@ pub const TICKET: Ticket = 0;
 
 /// How much of the end of stderr is kept to explain an exit.
 const LAST_WORDS: usize = 4096;
+/// How many lines of that are shown.
+const LAST_LINES: usize = 8;
 /// How many messages may wait for a server that is not reading. Any more are dropped.
 const BACKLOG: usize = 64;
 
@@ -62,7 +64,7 @@ impl Process {
         let tail = self.stderr.recv_timeout(GRACE).unwrap_or_default();
         let tail = String::from_utf8_lossy(&tail);
         let lines: Vec<&str> = tail.lines().filter(|line| !line.trim().is_empty()).collect();
-        for line in &lines[lines.len().saturating_sub(8)..] {
+        for line in &lines[lines.len().saturating_sub(LAST_LINES)..] {
             text += &format!("\n  stderr: {}", excerpt(line));
         }
         Loss::Closed(text)

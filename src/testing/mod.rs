@@ -169,7 +169,7 @@ impl Client {
     }
 
     /// Sends any request, through all its rounds of questions. `params` is a JSON object; what the
-    /// revision requires of `_meta` is added to it, with a progress token. For
+    /// revision requires of `_meta` is added to it, with a progress token unless it has one. For
     /// `subscriptions/listen` the response is its acknowledgement.
     #[track_caller]
     pub fn request(&mut self, method: &str, params: &str) -> Response {
@@ -209,8 +209,12 @@ impl Client {
         for (key, value) in params.members().filter(|(key, _)| *key != "_meta") {
             out.key(&key).json(value);
         }
-        out.key("_meta").open_object().key("progressToken").unsigned(self.last_id);
-        for (key, value) in params.get("_meta").into_iter().flat_map(Json::members) {
+        let meta = params.get("_meta").unwrap_or(Json::EMPTY_OBJECT);
+        out.key("_meta").open_object();
+        if meta.get("progressToken").is_none() {
+            out.key("progressToken").unsigned(self.last_id);
+        }
+        for (key, value) in meta.members() {
             out.key(&key).json(value);
         }
         if self.revision.stateless {

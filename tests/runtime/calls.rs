@@ -194,3 +194,19 @@ fn a_call_that_is_cancelled_while_it_waits_for_a_thread_never_runs() {
         check(&peer.counts(), json!({"queued started": null}));
     }
 }
+
+#[test]
+fn the_test_client_sends_the_progress_token_that_it_is_given() {
+    /// Report progress once.
+    #[mcplet::tool]
+    async fn step(call: &mcplet::Call) {
+        call.progress(1.0, None, "");
+    }
+    static SERVER: mcplet::Server = mcplet::Server::new("steps", "1").tools(&[step::TOOL]);
+
+    let mut client = mcplet::testing::Client::new(&SERVER);
+    let reply = client.request("tools/call", r#"{"name":"step","_meta":{"progressToken":"own"}}"#);
+    assert!(!reply.is_error(), "{reply}");
+    let notice: Value = serde_json::from_str(client.notifications()[0].json().raw()).unwrap();
+    assert_eq!(notice["params"]["progressToken"], "own");
+}

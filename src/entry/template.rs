@@ -73,7 +73,7 @@ pub(super) const fn check(template: &str, fields: &[Field]) {
 }
 
 /// The decoded variables of `uri` as a JSON object of strings, if it fits the template.
-pub fn variables(template: &str, uri: &str) -> Option<String> {
+pub(super) fn variables(template: &str, uri: &str) -> Option<String> {
     read(template, uri, is_safe)
 }
 

@@ -3,10 +3,11 @@
 //! The runtime applies these rules at build time to what the macros generate and at start-up to
 //! raw schemas; `mcplet-check` applies them to other servers.
 
+pub use super::keywords::{Keyword, invalid_keywords, unportable_keywords};
 use crate::json::{Json, Kind};
 
 /// The longest tool name and property key that clients take.
-pub const MAX_NAME: usize = 64;
+const MAX_NAME: usize = 64;
 
 const fn is_spelt_with(text: &str, punctuation: &[u8]) -> bool {
     let (bytes, mut at) = (text.as_bytes(), 0);
@@ -39,12 +40,12 @@ pub fn name_for_model(server: &str, tool: &str) -> String {
 }
 
 /// Whether clients take this key of an input schema: 1 to 64 of `A-Z a-z 0-9 _ . -`.
-pub const fn is_property_key(key: &str) -> bool {
+pub(super) const fn is_property_key(key: &str) -> bool {
     key.len() <= MAX_NAME && is_spelt_with(key, b"_.-")
 }
 
 /// Whether this is an HTTP token, as an `x-mcp-header` name must be.
-pub const fn is_header_name(name: &str) -> bool {
+pub(super) const fn is_header_name(name: &str) -> bool {
     is_spelt_with(name, b"!#$%&'*+-.^_`|~")
 }
 
@@ -57,7 +58,7 @@ pub enum Flaw {
     TopLevelCombinator(&'static str),
     /// This property's schema is `true` or `false`.
     BooleanProperty(String),
-    /// This key fails [`is_property_key`].
+    /// This key is not 1 to 64 of `A-Z a-z 0-9 _ . -`.
     PropertyKey(String),
     /// This `x-mcp-header` value is not a header name, is repeated, or is not on a string, integer
     /// or boolean property that `properties` alone lead to.
@@ -151,103 +152,6 @@ fn find_mirrored(
         }
     }
     Ok(())
-}
-
-/// A keyword, at any depth of a schema, and its value.
-pub type Keyword<'a> = (String, Json<'a>);
-
-/// The keywords whose values JSON Schema 2020-12 does not allow. Clients leave a schema that
-/// declares another dialect unchecked, and so does this.
-pub fn invalid_keywords(schema: Json<'_>) -> Vec<Keyword<'_>> {
-    let dialect = schema.get("$schema").and_then(Json::as_str);
-    if dialect.is_some_and(|dialect| !dialect.contains("2020-12")) {
-        return Vec::new();
-    }
-    find_keywords(schema, |keyword, value| !is_valid(keyword, value))
-}
-
-/// The keywords that are valid, but that some clients are reported to refuse.
-pub fn unportable_keywords(schema: Json<'_>) -> Vec<Keyword<'_>> {
-    find_keywords(schema, |keyword, value| match keyword {
-        "$schema" => true,
-        "format" => value.as_str().is_some_and(|format| format.starts_with("uint")),
-        "type" => value.kind() == Kind::Array,
-        "default" => value.is_null(),
-        _ => false,
-    })
-}
-
-/// How a keyword's value holds further schemas.
-enum Holds {
-    One,
-    List,
-    Map,
-}
-
-fn holds(keyword: &str) -> Option<Holds> {
-    Some(match keyword {
-        "items"
-        | "contains"
-        | "additionalProperties"
-        | "propertyNames"
-        | "not"
-        | "if"
-        | "then"
-        | "else"
-        | "unevaluatedItems"
-        | "unevaluatedProperties" => Holds::One,
-        "anyOf" | "oneOf" | "allOf" | "prefixItems" => Holds::List,
-        "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions" => {
-            Holds::Map
-        }
-        _ => return None,
-    })
-}
-
-fn find_keywords(schema: Json<'_>, wanted: fn(&str, Json<'_>) -> bool) -> Vec<Keyword<'_>> {
-    let (mut found, mut pending) = (Vec::new(), vec![schema]);
-    while let Some(schema) = pending.pop() {
-        for (keyword, value) in schema.members() {
-            match holds(&keyword) {
-                Some(Holds::One) => pending.push(value),
-                Some(Holds::List) => pending.extend(value.items()),
-                Some(Holds::Map) => pending.extend(value.members().map(|(_, inner)| inner)),
-                None => {}
-            }
-            if wanted(&keyword, value) {
-                found.push((keyword.into(), value));
-            }
-        }
-    }
-    found
-}
-
-/// Whether the value has the type that the keyword takes. An unknown keyword takes any.
-fn is_valid(keyword: &str, value: Json<'_>) -> bool {
-    const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
-    let is_type = |name: Json<'_>| TYPES.iter().any(|known| name.is(known));
-    let is_schema = |value: Json<'_>| matches!(value.kind(), Kind::Object | Kind::Bool);
-    let (kind, has_items) = (value.kind(), value.items().next().is_some());
-    match (holds(keyword), keyword) {
-        (Some(Holds::One), _) => is_schema(value),
-        (Some(Holds::List), _) => has_items && value.items().all(is_schema),
-        (Some(Holds::Map), _) => kind == Kind::Object && value.members().all(|(_, v)| is_schema(v)),
-        (_, "type") => is_type(value) || has_items && value.items().all(is_type),
-        (_, "required") => {
-            kind == Kind::Array && value.items().all(|key| key.kind() == Kind::String)
-        }
-        (_, "enum" | "examples") => kind == Kind::Array,
-        (_, "title" | "description" | "format" | "pattern" | "$ref") => kind == Kind::String,
-        (_, "uniqueItems" | "deprecated" | "readOnly" | "writeOnly") => kind == Kind::Bool,
-        (_, "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf") => {
-            kind == Kind::Number
-        }
-        (
-            _,
-            "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties",
-        ) => value.as_f64().is_some_and(|count| count >= 0.0 && count.fract() == 0.0),
-        _ => true,
-    }
 }
 
 impl std::fmt::Display for Flaw {

@@ -6,6 +6,7 @@
 pub mod decode;
 mod describe;
 mod encoded;
+mod keywords;
 pub mod lint;
 mod shape;
 mod types;

@@ -230,14 +230,18 @@ impl Entry {
 
 /// Scopes go into a header, in quotes and parted by spaces.
 /// <https://www.rfc-editor.org/rfc/rfc6749#section-3.3>
+pub(crate) const fn is_scope(text: &str) -> bool {
+    let mut rest = text.as_bytes();
+    while let [b'!' | b'#'..=b'[' | b']'..=b'~', after @ ..] = rest {
+        rest = after;
+    }
+    !text.is_empty() && rest.is_empty()
+}
+
 #[track_caller]
 const fn check_scopes(mut scopes: &[&str]) {
     while let [scope, others @ ..] = scopes {
-        let mut rest = scope.as_bytes();
-        while let [b'!' | b'#'..=b'[' | b']'..=b'~', after @ ..] = rest {
-            rest = after;
-        }
-        if scope.is_empty() || !rest.is_empty() {
+        if !is_scope(scope) {
             let rule = "` must be one word of printable ASCII, with no quote or backslash";
             crate::constant::fail(&["the scope `", scope, rule]);
         }

@@ -17,9 +17,10 @@ use std::time::SystemTime;
 
 use super::auth::Verifier;
 use crate::call::Principal;
+use crate::entry::is_scope;
 use crate::json::Writer;
 use crate::server::Server;
-use crate::{Error, Result, join, lock};
+use crate::{Result, join, lock};
 use jwt::Policy;
 use keys::Key;
 use seen::Seen;
@@ -55,12 +56,6 @@ impl Config {
     }
 }
 
-/// <https://www.rfc-editor.org/rfc/rfc6749#section-3.3>
-fn is_scope(text: &str) -> bool {
-    !text.is_empty()
-        && text.bytes().all(|byte| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\'))
-}
-
 /// Protected resource metadata (RFC 9728), which tells a client where to get a token.
 pub struct Metadata {
     /// Where clients fetch the document. It is safe between quotes in a header.
@@ -72,14 +67,10 @@ pub struct Metadata {
 }
 
 impl Metadata {
-    fn new(server: &Server, Policy { issuer, resource, .. }: &Policy) -> Result<Metadata> {
+    fn new(server: &Server, Policy { issuer, resource, .. }: &Policy) -> Metadata {
         let mut scopes = Vec::new();
         for entry in server.entries() {
             for scope in entry.scopes {
-                if !is_scope(scope) {
-                    let why = "` is not one word of printable ASCII without quotes or backslashes";
-                    return Err(Error::of(&["`", entry.name, "`: the scope `", scope, why]));
-                }
                 // Anyone may read the document, so it says nothing of hidden entries.
                 if entry.visible.is_none() && *scope != "offline_access" && !scopes.contains(scope)
                 {
@@ -97,7 +88,7 @@ impl Metadata {
         }
         let path = join(&[WELL_KNOWN, resource.bare_path()]);
         let url = join(&[&resource.origin(), &path]);
-        Ok(Metadata { url, path, document: out.close_object().to_text() })
+        Metadata { url, path, document: out.close_object().to_text() }
     }
 
     /// Clients look after the resource's path first, and then at the root.
@@ -126,7 +117,7 @@ pub(crate) struct OAuth {
 
 impl OAuth {
     pub fn start(server: &Server, Config { policy, jwks }: Config) -> Result<OAuth> {
-        let metadata = Metadata::new(server, &policy)?;
+        let metadata = Metadata::new(server, &policy);
         Ok(OAuth { policy, metadata, trust: watch::start(jwks)? })
     }
 }

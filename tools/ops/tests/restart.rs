@@ -176,9 +176,15 @@ fn a_rotated_log_is_continued_and_an_empty_answer_is_explained() {
 
 #[test]
 fn a_wrong_svdir_stops_start_up_and_a_right_one_is_shown() {
-    let (host, mut ops) = Host::start();
+    let (host, _) = Host::start();
     let root = host.0.path().canonicalize().unwrap();
-    assert_eq!(ops.call("whoami", json!({}))["service_directory"], json!(root));
+    std::os::unix::fs::symlink(&root, root.join("link")).unwrap();
+    for (given, shown) in [(root.join("link/"), root.join("link")), (".".into(), root.clone())] {
+        let mut command = Command::new(program());
+        command.env("PATH", &root).env("SVDIR", given).current_dir(&root);
+        let identity = Ops::spawn(&mut command).call("whoami", json!({}));
+        assert_eq!(identity["service_directory"], json!(shown));
+    }
     write_script(&root.join("web/run"), "");
     for (directory, flaw) in [("nope", "no such directory"), ("web", "this is one service")] {
         let message = refused_start(Command::new(program()).env("SVDIR", root.join(directory)));

@@ -81,6 +81,7 @@ mod tests {
             std::fs::write(point.path().join(name), content).unwrap();
         }
         let mount = Mount {
+            device: "0:1".into(),
             root: root.into(),
             point: point.path().to_str().unwrap().into(),
             line: format!("1 0 0:1 / / rw - {kind} {kind} rw,memory"),

@@ -16,6 +16,8 @@ const IMAGES: &str = "cramfs erofs iso9660 romfs squashfs";
 
 /// A line of /proc/self/mountinfo.
 pub struct Mount {
+    /// `major:minor`, shared by every mount of one file system.
+    pub device: String,
     /// The directory of the file system that appears at `point`.
     pub root: Vec<u8>,
     pub point: Vec<u8>,
@@ -23,11 +25,6 @@ pub struct Mount {
 }
 
 impl Mount {
-    /// `major:minor`, shared by every mount of one file system.
-    fn device(&self) -> &str {
-        text::word(&self.line, 2)
-    }
-
     /// A field that describes the file system, not this mount of it.
     fn own_field(&self, index: usize) -> &str {
         let fields = text::after(&self.line, " - ").unwrap_or("");
@@ -80,9 +77,14 @@ fn parse(table: &[u8]) -> Vec<Mount> {
     let mut mounts = Vec::new();
     for line in table.split(|&byte| byte == b'\n') {
         let mut fields = line.split(|&byte| byte == b' ');
-        if let (Some(root), Some(point)) = (fields.nth(3), fields.next()) {
+        if let [Some(device), Some(root), Some(point)] = [2, 0, 0].map(|skip| fields.nth(skip)) {
             let (root, point) = (unescape(root), unescape(point));
-            mounts.push(Mount { root, point, line: text::lossy(line) });
+            mounts.push(Mount {
+                device: text::lossy(device),
+                root,
+                point,
+                line: text::lossy(line),
+            });
         }
     }
     mounts
@@ -109,7 +111,7 @@ pub fn real(mounts: &[Mount]) -> Vec<&Mount> {
         if covered || of_kernel || mount.is_one_of(VIRTUAL) || mount.is_image() {
             continue;
         }
-        match real.iter_mut().find(|known| known.device() == mount.device()) {
+        match real.iter_mut().find(|known| known.device == mount.device) {
             Some(known) if mount.point.len() < known.point.len() => {
                 *known = mount;
             }

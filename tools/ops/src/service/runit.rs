@@ -24,10 +24,14 @@ struct Runit {
 
 /// `SVDIR`, if it is set.
 pub fn chosen_directory() -> Option<String> {
-    let chosen = std::env::var("SVDIR").ok().filter(|chosen| !chosen.is_empty())?;
-    // Programs run in `/`.
-    let absolute = files::resolve(chosen.as_bytes());
-    Some(absolute.map_or(chosen, |absolute| text::lossy(&absolute)))
+    let chosen = std::env::var_os("SVDIR").filter(|chosen| !chosen.is_empty())?;
+    let chosen = chosen.as_encoded_bytes();
+    // Programs run in `/`. An absolute path keeps its spelling, which a rule of sudo's may name.
+    Some(match chosen {
+        [b'/', .., b'/'] => text::lossy(&chosen[..chosen.len() - 1]),
+        [b'/', ..] => text::lossy(chosen),
+        _ => text::lossy(files::resolve(chosen).as_deref().unwrap_or(chosen)),
+    })
 }
 
 fn directory() -> Option<String> {

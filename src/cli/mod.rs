@@ -185,9 +185,15 @@ fn read_settings(args: &mut Arguments, settings: &mut Settings) -> Result<()> {
         settings.replica = name;
     }
     if let Some(keys) = secret::read("MCP_STATE_KEY")? {
-        for key in
-            keys.as_bytes().split(|byte| matches!(byte, b',' | b'\n')).map(<[u8]>::trim_ascii)
+        // The first piece counts even if it is empty, so that a list of no keys is refused.
+        for key in keys
+            .as_bytes()
+            .split(|byte| matches!(byte, b',' | b'\n' | b'\r'))
+            .map(<[u8]>::trim_ascii)
         {
+            if key.is_empty() && !settings.keys.is_empty() {
+                continue;
+            }
             if key.len() < KEY_BYTES {
                 return Err("each key in MCP_STATE_KEY needs at least 32 bytes; \
                             make one with `openssl rand -hex 32`"

@@ -69,6 +69,7 @@ fn a_mistake_in_a_secret_exits_2_and_never_shows_it() {
     for (variables, words) in [
         (vec![("MCP_STATE_KEY", "s3cret")], "*MCP_STATE_KEY*32 bytes*"),
         (vec![("MCP_STATE_KEY", &half_short)], "*MCP_STATE_KEY*32 bytes*"),
+        (vec![("MCP_STATE_KEY", ",")], "*MCP_STATE_KEY*32 bytes*"),
         (vec![("MCP_STATE_KEY", " \n")], "*MCP_STATE_KEY is empty"),
         (vec![("MCP_STATE_KEY_FILE", "no/such/file")], "*MCP_STATE_KEY_FILE: *"),
         (vec![("MCP_STATE_KEY", &long), ("MCP_STATE_KEY_FILE", "x")], "*not both"),

@@ -130,6 +130,8 @@ fn a_confirmation_completes_on_another_process_only_if_that_holds_the_key() {
             (key(OLD), key(&format!("{NEW},{OLD}")), true),
             (key(&format!("{NEW}, {OLD}")), key(NEW), true),
             (key(&format!("{NEW},{OLD}")), key(OLD), false),
+            (key(OLD), key(&format!("{NEW}\r{OLD}")), true),
+            (key(OLD), key(&format!("{NEW},\n\n{OLD},")), true),
             (key(OLD), demo_with("MCP_STATE_KEY_FILE", &file.0), true),
             (key(OLD), demo_with("MCP_STATE_KEY_FILE", &list.0), true),
         ] {

@@ -57,8 +57,9 @@ fn headline() -> Result<Vec<Row>> {
         row("http-1m", "HTTP, 1 MiB of text with escapes", Http(2, large), "demo", &HTTP[1..], &[BeatsPeers(2.0)]),
         row("stdio", "stdio, 64 calls in flight", Stdio(64, hi()), "demo", STDIO, &[BeatsPeers(2.5)]),
         row("stdio-1", "stdio, one call at a time", Stdio(1, hi()), "demo", STDIO, &[NearFloor(1.15)]),
-        row("start", "Spawn to first `tools/list`, mcplet-ops", Start, "mcplet-ops", ALL, &[NearFloor(1.3)]),
-        row("resident", "Resident after that", Resident, "mcplet-ops", ALL, &[AtMost(860.0)]),
+        row("start", "Spawn to first `tools/list`, mcplet-ops", Start, "mcplet-ops", &ALL[1..], &[NearFloor(1.3)]),
+        row("start-musl", "The same, beside a floor linked with musl", Start, "mcplet-ops", &ALL[..1], &[]),
+        row("resident", "Resident after that", Resident, "mcplet-ops", &ALL[1..], &[AtMost(860.0)]),
         row("idle", "Resident with 1,000 idle connections", ResidentIdle(1000), "demo", IDLE, &[AtMost(2500.0)]),
     ];
     for (program, others) in

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use smol::future::yield_now;
 
 use crate::budget::Budget;
+use crate::call::{Job, Reply};
 use crate::json::Writer;
 use crate::limits::Limit;
 use crate::lines::{Line, Lines};
@@ -64,8 +65,10 @@ impl Output {
                 self.send(&mut lock(&self.waiting));
             }
             drop(open);
+            Ok(Reply::default())
         };
-        runtime.context.background.spawn(driver).detach();
+        // As a job, it shares the pool's code with the calls themselves.
+        runtime.context.background.spawn(Job::new(None, driver)).detach();
     }
 }
 

@@ -100,7 +100,6 @@ pub(super) fn serve(
     server: &'static Server,
     settings: &'static mut Settings,
     own_verifier: Option<Box<dyn Verifier>>,
-    distrusts_loopback: bool,
     options: Options,
 ) -> Result<(), Stop> {
     let Options { address, guard, threads, behind_proxy, mut verifiers, .. } = options;
@@ -113,12 +112,8 @@ pub(super) fn serve(
         return Err("choose one of MCP_AUTH_TOKEN, OAuth and the program's own verifier".into());
     }
     settings.authenticated = behind_proxy || !verifiers.is_empty();
-    if !settings.authenticated && (distrusts_loopback || guard.exposure().is_some()) {
-        let (exposure, callers) = match guard.exposure() {
-            Some(exposure) => (exposure, " lets other machines"),
-            None => ("--http", " lets every account on this machine"),
-        };
-        let parts = [exposure, callers, " call this server. ", NEEDS_AUTHENTICATION];
+    if let Some(exposure) = guard.exposure().filter(|_| !settings.authenticated) {
+        let parts = [exposure, " lets other machines call this server. ", NEEDS_AUTHENTICATION];
         return Err(Stop::Usage(Error::of(&parts)));
     }
     let endpoint = Endpoint::new(Runtime::start(server, settings)?, guard, verifiers.pop());

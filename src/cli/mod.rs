@@ -27,8 +27,6 @@ pub struct Setup {
     settings: &'static mut Settings,
     #[cfg(feature = "http")]
     verifier: Option<Box<dyn crate::Verifier>>,
-    #[cfg(feature = "http")]
-    distrusts_loopback: bool,
 }
 
 impl Setup {
@@ -51,14 +49,6 @@ impl Setup {
     #[cfg(feature = "http")]
     pub fn verifier(&mut self, verifier: impl crate::Verifier) -> &mut Setup {
         self.verifier = Some(Box::new(verifier));
-        self
-    }
-
-    /// Refuses to serve HTTP without authentication even on loopback, which every account on this
-    /// machine can reach.
-    #[cfg(feature = "http")]
-    pub fn require_authentication(&mut self) -> &mut Setup {
-        self.distrusts_loopback = true;
         self
     }
 }
@@ -113,8 +103,6 @@ impl Server {
             settings,
             #[cfg(feature = "http")]
             verifier: None,
-            #[cfg(feature = "http")]
-            distrusts_loopback: false,
         }));
         let (code, error) = match self.run(start, help, setup) {
             Ok(()) => return ExitCode::SUCCESS,
@@ -140,13 +128,7 @@ impl Server {
         #[cfg(feature = "http")]
         if let Some(options) = http::read(&mut setup.args)? {
             finish(setup)?;
-            return http::serve(
-                self,
-                setup.settings,
-                setup.verifier.take(),
-                setup.distrusts_loopback,
-                options,
-            );
+            return http::serve(self, setup.settings, setup.verifier.take(), options);
         }
         let failed = |error| Stop::Failed(Error::from(error));
         // Taken first, so that not even the set-up can print into the protocol.

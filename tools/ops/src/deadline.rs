@@ -3,6 +3,7 @@
 
 use std::any::Any;
 use std::io::{self, ErrorKind};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
@@ -50,7 +51,10 @@ fn run(subject: &str, limit: Duration, work: Box<dyn FnOnce() -> Answer + Send>)
     });
     let shared = Arc::clone(&job);
     detach(Box::new(move || {
-        *lock(&shared.answer) = Some(work());
+        // Without an answer, a job that panics would count as hung for good.
+        let panicked = |_| Err(io::Error::other("the check failed unexpectedly"));
+        let answer = catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(panicked);
+        *lock(&shared.answer) = Some(answer);
         shared.answered.notify_one();
     }))?;
     let waited = job.answered.wait_timeout_while(lock(&job.answer), limit, |it| it.is_none());
@@ -84,6 +88,14 @@ fn timed_out() -> io::Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_job_that_panics_fails_and_leaves_its_subject_free() {
+        let long = Duration::from_secs(60);
+        let failed = within::<()>("c", long, || panic!("planted")).unwrap_err();
+        assert_eq!(failed.kind(), ErrorKind::Other);
+        assert_eq!(*within("c", long, || Ok(4)).unwrap(), 4);
+    }
 
     #[test]
     fn a_stuck_subject_is_not_asked_again_until_it_answers() {

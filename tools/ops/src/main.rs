@@ -37,8 +37,6 @@ fn main() -> ExitCode {
     SERVER.main_with(config::HELP, |setup| {
         let config = Config::read(setup)?;
         setup.state(config);
-        #[cfg(feature = "http")]
-        setup.require_authentication();
         Ok(())
     })
 }

@@ -68,17 +68,6 @@ fn a_mistake_in_an_option_stops_start_up_and_is_named() {
 }
 
 #[test]
-#[cfg(feature = "http")]
-fn http_is_not_served_without_a_token_even_on_loopback() {
-    // Taken, so that a server which wrongly went ahead would end too.
-    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let mut command = Command::new(program());
-    command.env_clear().args(["--http", &taken.local_addr().unwrap().to_string()]);
-    let message = refused_start(command.args(["--service-manager", "none"]));
-    assert_mentions(message, "every account on this machine call this server. Set MCP_AUTH_TOKEN");
-}
-
-#[test]
 fn a_running_runsvdir_leads_to_svdir() {
     let directory = tempfile::tempdir().unwrap();
     let stand_in = directory.path().join("runsvdir");

@@ -35,7 +35,7 @@ pub fn read_log(
     #[state] config: &Config,
     /// "kernel", or a service name or file path that whoami lists.
     source: &str,
-    #[arg(default = 50, min = 1, max = 500)] lines: u32,
+    #[arg(default = DEFAULT_LINES, min = 1, max = 500)] lines: u32,
     /// Only lines that contain this text, in any case. Not a pattern.
     #[arg(max = 200)]
     contains: Option<&str>,

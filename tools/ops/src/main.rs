@@ -3,9 +3,6 @@
 //! `tools` holds a file for each tool. They read the kernel through `host`, reach service managers
 //! through `service` and other hosts through `target`, and ask `config` what is allowed.
 
-#[cfg(not(target_os = "linux"))]
-compile_error!("mcplet-ops reads Linux's /proc and runs only there");
-
 mod audit;
 mod config;
 mod deadline;

@@ -65,7 +65,7 @@ fn headline() -> Result<Vec<Row>> {
     for (program, others) in
         [("hello", &["mcport-small"][..]), ("demo", &["rmcp-small"]), ("mcplet-ops", &[])]
     {
-        let limits = include_str!("../../../tools/dist/size-limits").lines();
+        let limits = include_str!("../size-limits").lines();
         let limit =
             limits.filter_map(|line| line.split_once(' ')).find(|(name, _)| *name == program);
         let limit = AtMost(limit.ok_or("a size limit is missing")?.1.parse()?);

@@ -83,7 +83,7 @@ pub(crate) enum Role {
 
 /// What a document holds.
 pub(crate) enum Parsed<'a> {
-    /// One object, with the first key that it repeats.
+    /// One object, with a key that it repeats: `id`, if that is among them.
     One(Message<'a>, Option<String>),
     Batch(Json<'a>),
 }
@@ -208,7 +208,11 @@ impl Scan<'_> {
             }
             if let Some(field) = field {
                 if self.spans.0[field as usize].1 != 0 {
-                    self.repeated.get_or_insert_with(|| String::from(&*key));
+                    self.repeated = self
+                        .repeated
+                        .take()
+                        .filter(|first| first == "id")
+                        .or_else(|| Some(String::from(&*key)));
                 }
                 self.spans.set(field, start, self.reader.position());
             }

@@ -58,6 +58,7 @@ fn a_malformed_call_is_refused_and_runs_nothing() {
         (id, r#""id":1.5"#, -32600, "*id*string or an integer*"),
         (id, r#""id":[1]"#, -32600, "*id*string or an integer*"),
         (id, r#""id":1,"id":2"#, -32600, "*\"id\" stands twice*"),
+        (id, r#""jsonrpc":"2.0","id":1,"id":2,"jsonrpc":"2.0""#, -32600, "*\"id\" stands twice*"),
         (r#""jsonrpc":"2.0""#, r#""jsonrpc":"1.0""#, -32600, "*jsonrpc*"),
         (r#""method""#, r#""Method""#, -32600, "*needs a \"method\"*"),
         (r#""name":"count""#, r#""name":"echo","name":"count""#, -32600, "*\"name\" stands twice*"),

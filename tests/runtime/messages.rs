@@ -58,7 +58,6 @@ fn a_malformed_call_is_refused_and_runs_nothing() {
         (id, r#""id":1.5"#, -32600, "*id*string or an integer*"),
         (id, r#""id":[1]"#, -32600, "*id*string or an integer*"),
         (id, r#""id":1,"id":2"#, -32600, "*\"id\" stands twice*"),
-        (id, r#""jsonrpc":"2.0","id":1,"id":2,"jsonrpc":"2.0""#, -32600, "*\"id\" stands twice*"),
         (r#""jsonrpc":"2.0""#, r#""jsonrpc":"1.0""#, -32600, "*jsonrpc*"),
         (r#""method""#, r#""Method""#, -32600, "*needs a \"method\"*"),
         (r#""name":"count""#, r#""name":"echo","name":"count""#, -32600, "*\"name\" stands twice*"),
@@ -225,5 +224,17 @@ fn any_text_survives_the_trip_and_no_line_reader_can_split_it() {
         let request = peer.call_message("echo", json!({"text": "LONE"}));
         let body = request.to_string().replace("LONE", r"a\ud83db");
         check(&parse(exchange_text(&mut peer, &request, body)), text("a\u{fffd}b"));
+    }
+}
+
+#[test]
+fn an_id_that_stands_twice_is_left_out_of_the_refusal_whatever_else_is_repeated() {
+    static SERVER: mcplet::Server = mcplet::Server::new("bare", "1");
+    let mut client = mcplet::testing::Client::new(&SERVER);
+    for members in [r#""method":"ping","id":1,"id":2"#, r#""id":1,"id":2,"method":"ping""#] {
+        let message = format!(r#"{{"jsonrpc":"2.0","method":"ping",{members}}}"#);
+        let reply: serde_json::Value =
+            serde_json::from_slice(client.send(message.as_bytes())).unwrap();
+        assert_eq!((reply.get("id"), &reply["error"]["code"]), (None, &json!(-32600)));
     }
 }

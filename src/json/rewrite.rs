@@ -51,6 +51,8 @@ pub(super) fn rewrite<R: Rules>(
 ) -> usize {
     let (mut stage, mut staged, mut padded) = ([0; STAGE + STRETCH], 0, [0; WINDOW]);
     let copying = out.is_some();
+    // With nothing to copy, a longer stretch costs nothing more for each mark.
+    let stretch = if copying { STRETCH } else { 2 * STRETCH };
     // How much of the stretch has been dealt with. A replacement may reach into the next one.
     let mut from = 0;
     'text: while at < text.len() {
@@ -58,25 +60,27 @@ pub(super) fn rewrite<R: Rules>(
             Some(window) => window,
             None => pad(&text[at..], &mut padded),
         };
-        let mut marked =
-            R::marks(Block::at(window, 0)) | R::marks(Block::at(window, WIDTH)) << WIDTH;
-        marked &= u32::MAX << from;
+        let mut marked = marks::<R>(window, 0);
+        if !copying {
+            marked |= marks::<R>(window, STRETCH) << STRETCH;
+        }
+        marked &= u64::MAX << from;
         // The remainders only tell the compiler what is already so, which saves the bounds checks.
         while marked != 0 {
-            let mark = marked.trailing_zeros() as usize % STRETCH;
+            let mark = marked.trailing_zeros() as usize % stretch;
+            let Some(ahead) = window[mark..].first_chunk() else { break };
+            let usual = rules.usual(ahead);
             if copying {
                 put::<STRETCH>(&mut stage, staged, &window[from % STRETCH..]);
                 staged += mark - from;
             }
-            let Some(ahead) = window[mark..].first_chunk() else { break };
-            let usual = rules.usual(ahead);
             if usual != 0 {
                 if copying {
                     put::<2>(&mut stage, staged, &usual.to_le_bytes());
                     staged += R::USUAL.1;
                 }
                 from = mark + R::USUAL.0;
-                marked &= if R::USUAL.0 == 1 { marked - 1 } else { u32::MAX << R::USUAL.0 << mark };
+                marked &= if R::USUAL.0 == 1 { marked - 1 } else { u64::MAX << R::USUAL.0 << mark };
                 continue;
             }
             let Some(found) = rules.unusual(ahead) else {
@@ -88,14 +92,14 @@ pub(super) fn rewrite<R: Rules>(
                 staged += found.length;
             }
             from = mark + found.consumed;
-            marked &= u32::MAX << found.consumed << mark;
+            marked &= u64::MAX << found.consumed << mark;
         }
         if copying {
             put::<STRETCH>(&mut stage, staged, &window[from % STRETCH..]);
             staged += STRETCH.saturating_sub(from);
         }
         // A fixed step lets the processor load the next stretch before this one is done.
-        (at, from) = (at + STRETCH, from.saturating_sub(STRETCH));
+        (at, from) = (at + stretch, from.saturating_sub(stretch));
         if staged > STAGE - GROWTH
             && at < text.len()
             && let Some(out) = &mut out
@@ -109,6 +113,11 @@ pub(super) fn rewrite<R: Rules>(
         out.append(&stage[..staged - at.saturating_sub(text.len())]);
     }
     at.min(text.len())
+}
+
+#[inline(always)]
+fn marks<R: Rules>(window: &[u8; WINDOW], at: usize) -> u64 {
+    (R::marks(Block::at(window, at)) | R::marks(Block::at(window, at + WIDTH)) << WIDTH).into()
 }
 
 #[inline(always)]

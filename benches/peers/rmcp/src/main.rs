@@ -36,6 +36,8 @@ fn option(name: &str) -> Option<String> {
 
 async fn http(address: String) -> Result<()> {
     let socket = TcpSocket::new_v4()?;
+    // Without this, its closed connections keep the port from the next server for a minute.
+    socket.set_reuseaddr(true)?;
     socket.bind(address.parse()?)?;
     let listener = socket.listen(4096)?;
     let config = StreamableHttpServerConfig::default()

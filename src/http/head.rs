@@ -96,8 +96,18 @@ pub(super) struct Head<'a> {
 pub(super) fn is(text: &[u8], word: &str) -> bool {
     #[inline(never)]
     fn folds_to(text: &[u8], word: &[u8]) -> bool {
-        text == word
-            || text.iter().zip(word).all(|(own, letter)| own.to_ascii_lowercase() == *letter)
+        // Eight bytes at a time, ignoring the bit of case wherever the word has a letter.
+        let same = |own: u64, wanted: u64| {
+            (own ^ wanted) & !(wanted & wanted >> 1 & 0x2020_2020_2020_2020) == 0
+        };
+        let (Some(own_last), Some(last)) = (text.last_chunk(), word.last_chunk()) else {
+            return text.iter().zip(word).all(|(&own, &wanted)| same(own.into(), wanted.into()));
+        };
+        let eights = text.as_chunks().0.iter().zip(word.as_chunks().0);
+        eights.fold(
+            same(u64::from_le_bytes(*own_last), u64::from_le_bytes(*last)),
+            |all, (own, wanted)| all & same(u64::from_le_bytes(*own), u64::from_le_bytes(*wanted)),
+        )
     }
     text.len() == word.len() && folds_to(text, word.as_bytes())
 }

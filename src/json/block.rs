@@ -52,9 +52,16 @@ impl Block {
 #[inline(never)]
 fn tail(bytes: &[u8], at: usize) -> Block {
     let rest = bytes.get(at..).unwrap_or_default();
-    let block = match bytes.last_chunk() {
-        Some(last) if !rest.is_empty() => u128::from_le_bytes(*last) >> (8 * (WIDTH - rest.len())),
-        _ => rest.iter().rev().fold(0, |block, &byte| block << 8 | u128::from(byte)),
+    // Two loads that overlap cover the bytes, where they are enough for one.
+    let block = if let (Some(first), Some(last)) = (rest.first_chunk(), rest.last_chunk()) {
+        u128::from(u64::from_le_bytes(*first))
+            | u128::from(u64::from_le_bytes(*last)) << (8 * (rest.len() - 8))
+    } else if let (Some(first), Some(last)) = (rest.first_chunk(), rest.last_chunk()) {
+        (u64::from(u32::from_le_bytes(*first))
+            | u64::from(u32::from_le_bytes(*last)) << (8 * (rest.len() - 4)))
+            .into()
+    } else {
+        rest.iter().rev().fold(0, |block, &byte| block << 8 | u32::from(byte)).into()
     };
     Block(wide::bytemuck::cast(wide::u64x2::from([
         (block as u64).to_le(),

@@ -215,14 +215,19 @@ impl Writer {
     #[inline(never)]
     fn escape(&mut self, text: &[u8], spelt: bool) {
         let mut at = 0;
-        while at < text.len() {
+        // A branch, unlike arithmetic on the marks, lets the next block load at once.
+        let (block, marks) = loop {
             let block = Block::at(text, at);
-            let plain = (block.marks_to_write() | 1 << WIDTH).trailing_zeros() as usize;
-            self.bytes.append_part(block.bytes(), plain);
-            at += plain;
-            if plain < WIDTH && at < text.len() {
-                return escape::encode(text, at, spelt, &mut self.bytes);
+            match block.marks_to_write() {
+                0 => self.bytes.append_part(block.bytes(), WIDTH),
+                marks => break (block, marks),
             }
+            at += WIDTH;
+        };
+        let plain = marks.trailing_zeros() as usize;
+        self.bytes.append_part(block.bytes(), plain);
+        if at + plain < text.len() {
+            escape::encode(text, at + plain, spelt, &mut self.bytes);
         }
     }
 }

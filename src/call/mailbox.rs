@@ -60,6 +60,10 @@ impl Mailbox {
         self.cancelled.load(SeqCst)
     }
 
+    pub fn has_progress(&self) -> bool {
+        lock(&self.inner).progress.is_some()
+    }
+
     /// Changes the contents, then wakes whoever waits on them.
     fn change(&self, change: &mut dyn FnMut(&mut Inner)) {
         self.used.store(true, SeqCst);

@@ -107,6 +107,10 @@ impl Exchange for Running {
         Poll::Ready(Step::Reply(status))
     }
 
+    fn has_progress(&self) -> bool {
+        self.ticket.call.0.mailbox.has_progress()
+    }
+
     #[cfg(feature = "http")]
     fn outlives_connection(&mut self) -> bool {
         let frame = &self.ticket.call.0;

@@ -41,6 +41,11 @@ pub(crate) enum Step {
 pub(crate) trait Exchange: Send {
     fn poll_next(&mut self, cx: &mut Context<'_>, out: &mut Writer) -> Poll<Step>;
 
+    /// Whether its notices so far include progress.
+    fn has_progress(&self) -> bool {
+        false
+    }
+
     /// Tells it that the connection is gone. Returns whether it must still be polled to its end:
     /// in the handshake revisions, a disconnection is not a cancellation.
     #[cfg(feature = "http")]

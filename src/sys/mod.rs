@@ -40,6 +40,13 @@ pub(crate) fn take_standard_streams() -> io::Result<(Stream, Stream)> {
     Ok((Stream(input), Stream(output)))
 }
 
+impl Stream {
+    /// No less than the bytes written that the other end has not read, or 0 if that is unknown.
+    pub fn unread(&self) -> u64 {
+        platform::unread(&self.0)
+    }
+}
+
 impl Read for Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {

@@ -56,6 +56,18 @@ pub fn wait(file: &File, writable: bool) -> io::Result<()> {
     check(unsafe { libc::poll(&raw mut watched, 1, -1) })
 }
 
+/// A socket answers the first request, in bytes of memory, and a pipe the second.
+pub fn unread(file: &File) -> u64 {
+    let mut bytes: c_int = 0;
+    for request in [libc::TIOCOUTQ, libc::FIONREAD] {
+        // SAFETY: either request writes one `int`.
+        if unsafe { libc::ioctl(file.as_raw_fd(), request, &raw mut bytes) } == 0 {
+            break;
+        }
+    }
+    bytes.try_into().unwrap_or(0)
+}
+
 /// Has SIGTERM and SIGINT interrupt a blocking read, and end the process within a second even if
 /// it is stuck in a write.
 pub fn catch_signals() {

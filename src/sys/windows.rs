@@ -32,6 +32,10 @@ pub fn wait(_: &File, _: bool) -> io::Result<()> {
     Err(io::ErrorKind::WouldBlock.into())
 }
 
+pub fn unread(_: &File) -> u64 {
+    0
+}
+
 pub fn catch_signals() {}
 
 pub fn terminate() {

@@ -70,6 +70,47 @@ fn a_client_that_does_not_read_is_not_read_from_and_loses_nothing() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_reply_does_not_come_in_one_read_with_its_progress() {
+    use std::io::Read;
+
+    let (pipe, writer) = std::io::pipe().unwrap();
+    let (socket, theirs) = UnixStream::pair().unwrap();
+    let ends: [(Box<dyn Read>, OwnedFd); 2] =
+        [(Box::new(pipe), writer.into()), (Box::new(socket), theirs.into())];
+    for (mut ours, theirs) in ends {
+        let mut server = Process::start(example("faulty").stdout(theirs));
+        let mut read = || {
+            let mut bytes = [0; 4096];
+            let length = ours.read(&mut bytes).unwrap();
+            serde_json::from_slice::<Value>(&bytes[..length]).expect("one message in one read")
+        };
+        // A client that is reading, and then one that is busy for a while.
+        for (id, busy) in [(1, 0), (2, 50)] {
+            send(&mut server, watched(call(id, "nap", json!({"text": "a", "ms": 0}))));
+            std::thread::sleep(Duration::from_millis(busy));
+            assert_eq!(read()["params"]["progressToken"], id);
+            assert_eq!(text(&read()), "a");
+        }
+    }
+}
+
+#[test]
+fn a_reply_does_not_wait_for_ever_for_its_progress_to_be_read() {
+    let (_unread, writer) = std::io::pipe().unwrap();
+    let mut server =
+        Process::start(example("faulty").args(["--log", "--limit", "calls=1"]).stdout(writer));
+    for id in [1, 2] {
+        send(&mut server, watched(call(id, "nap", json!({"text": "a", "ms": 0}))));
+    }
+    // The second call has room only once the first has been replied to.
+    for _ in [1, 2] {
+        let line = server.stderr.find("nap");
+        assert!(line.contains(r#""outcome":"ok""#), "{line}");
+    }
+}
+
 #[test]
 fn a_burst_past_the_limit_on_calls_waits_instead_of_being_refused() {
     let mut server = start("--limit calls=4");

@@ -34,6 +34,11 @@ def confirms_a_restart(release: str, era: str, transport: str) -> str:
     return str(report["claude_code"])
 
 
+def takes_progress_just_before_a_reply(release: str, era: str, transport: str) -> None:
+    report = call(release, era, transport, DEMO, "--tool=wait", '--args={"ms":5}')
+    expect("result", report["result"]["content"], [{"type": "text", "text": "waited 5 ms"}])
+
+
 def reads_disk_usage(release: str, era: str, transport: str) -> str:
     report = call(release, era, transport, OPS, "--tool=disk_usage", '--args={"path":"/"}')
     (root,) = json.loads(report["result"]["content"])["filesystems"]
@@ -45,4 +50,5 @@ def cases() -> Iterator[Case]:
     for setting in product(["claude-strict", "claude-latest"], REVISIONS, ["stdio", "http"]):
         name = " ".join(setting)
         yield f"{name} confirms a restart on demo", partial(confirms_a_restart, *setting)
+        yield f"{name} takes late progress", partial(takes_progress_just_before_a_reply, *setting)
         yield f"{name} reads disk_usage on mcplet-ops", partial(reads_disk_usage, *setting)

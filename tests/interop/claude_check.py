@@ -26,7 +26,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 PREFIX = "mcp__check__"
-COMPLAINT = re.compile(r"\[ERROR\].*MCP server|omits required|invalid tools|truncated from")
+COMPLAINT = re.compile(
+    r"\[ERROR\].*MCP server|Connection error|omits required|invalid tools|truncated from"
+)
 
 
 class MockApi(ThreadingHTTPServer):

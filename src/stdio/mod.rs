@@ -4,21 +4,17 @@
 //! starts another thread. Replies are written when the input read so far has been served, not one
 //! by one.
 
-use std::future::poll_fn;
-use std::io::{self, ErrorKind, Write};
-use std::sync::Mutex;
+mod output;
+
+use std::io::{self, ErrorKind};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use smol::future::yield_now;
-
-use crate::budget::Budget;
-use crate::call::{Job, Reply};
+use self::output::Output;
 use crate::json::Writer;
 use crate::limits::Limit;
 use crate::lines::{Line, Lines};
-use crate::lock;
-use crate::server::{Exchange, Handled, Peer, Runtime, Step};
+use crate::server::{Handled, Peer, Runtime};
 use crate::sys::{self, Stream};
 
 /// Replies are written early once this many bytes wait.
@@ -28,49 +24,8 @@ const BATCH: usize = 24 << 10;
 const PATIENCE: Duration = Duration::from_secs(1);
 /// How long calls get after a signal. Claude Code kills the process half a second after its first.
 const SIGNAL_GRACE: Duration = Duration::from_millis(300);
-/// How often a wait for room, or for calls to end, looks again.
+/// How often a wait for room, for the client, or for calls to end looks again.
 const PAUSE: Duration = Duration::from_millis(1);
-
-/// The one owner of stdout.
-struct Output {
-    stream: Mutex<Stream>,
-    /// What exchanges have written and nobody has sent yet.
-    waiting: Mutex<Writer>,
-    exchanges: Budget,
-}
-
-impl Output {
-    fn send(&self, lines: &mut Writer) {
-        if !lines.bytes.is_empty() && lock(&self.stream).write_all(&lines.bytes).is_err() {
-            sys::terminate();
-        }
-        *lines = Writer::new();
-    }
-
-    /// Carries an exchange to its end, on the background thread.
-    fn drive(&'static self, runtime: &'static Runtime, mut exchange: Box<dyn Exchange>) {
-        let open = self.exchanges.charge(1);
-        let driver = async move {
-            let mut going = true;
-            while going {
-                let step = poll_fn(|cx| exchange.poll_next(cx, &mut lock(&self.waiting))).await;
-                going = matches!(step, Step::Notices);
-                if let Step::Reply(_) = step {
-                    lock(&self.waiting).byte(b'\n');
-                }
-                // Others that are ready add their lines first, and one write takes them all.
-                if lock(&self.waiting).bytes.len() < BATCH {
-                    yield_now().await;
-                }
-                self.send(&mut lock(&self.waiting));
-            }
-            drop(open);
-            Ok(Reply::default())
-        };
-        // As a job, it shares the pool's code with the calls themselves.
-        runtime.context.background.spawn(Job::new(None, driver)).detach();
-    }
-}
 
 struct Session {
     runtime: &'static Runtime,
@@ -88,8 +43,7 @@ pub(crate) fn serve(
     output: Stream,
 ) -> io::Result<()> {
     sys::catch_signals();
-    let (stream, waiting, exchanges) = (Mutex::new(output), Mutex::default(), Budget::default());
-    let output = Box::leak(Box::new(Output { stream, waiting, exchanges }));
+    let output = Box::leak(Box::new(Output::new(&runtime.context, output)));
     let (replies, handshake) = (Writer::new(), String::new());
     let mut session = Session { runtime, output, replies, handshake, full_since: None };
     let mut lines = Lines::new(runtime.context.limit(Limit::MessageBytes));
@@ -124,7 +78,7 @@ impl Session {
                 // A cancellation or an answer is about to make room.
                 Handled::Accepted => self.full_since = None,
                 Handled::Replied(_) => replies.bytes.push(b'\n'),
-                Handled::Later(exchange) => output.drive(runtime, exchange),
+                Handled::Later(exchange) => output.drive(exchange),
                 Handled::Full => {
                     self.full_since.get_or_insert_with(Instant::now);
                     output.send(replies);
@@ -144,7 +98,7 @@ impl Session {
             self.handshake = opened;
             if let Some(Ok(stream)) = runtime.session_stream(&Peer::default()) {
                 output.send(replies);
-                output.drive(runtime, stream);
+                output.drive(stream);
             }
         }
     }

@@ -117,6 +117,15 @@ fn a_restart_into_a_crash_loop_is_a_failure() {
 }
 
 #[test]
+fn a_restart_after_which_the_service_ends_quietly_is_a_failure() {
+    let (host, mut ops) = Host::start();
+    let stops = "$([ -e restarts ] && echo down: $2: 1s || echo run: $2: '(pid 7)' 50s)";
+    host.write("status", stops);
+    assert_mentions(error_text(ops.restart("web")), "is not running");
+    assert_eq!(ops.audit(), ["started", "failed"]);
+}
+
+#[test]
 fn a_doubtful_service_is_listed_apart_with_the_reason() {
     let (host, mut ops) = Host::start();
     assert_eq!(ops.call("service_status", json!({}))["running"], json!(["db", "web"]));

@@ -49,7 +49,7 @@ pub fn restart_service(
     audit::restart(call, name, "started", None);
     let verdict = manager.restart(service, config.elevator.as_ref());
     let mut after = status(manager, service);
-    match verdict.and_then(|note| watch(manager, service, &mut after).map(|()| note)) {
+    match verdict.and_then(|note| watch(manager, service, &before, &mut after).map(|()| note)) {
         Ok(note) => {
             audit::restart(call, name, "restarted", None);
             Ok(Restart { host: host::name(), before, after, note })
@@ -74,15 +74,22 @@ fn status(manager: &dyn Manager, service: Name) -> Status {
 fn watch(
     manager: &dyn Manager,
     service: Name,
+    before: &Status,
     latest: &mut Status,
 ) -> std::result::Result<(), String> {
+    let mut has_run = before.state == State::Running;
     for _ in 0..WATCH {
         let pid = latest.pid;
+        has_run |= latest.state == State::Running;
         std::thread::sleep(Duration::from_secs(1));
         *latest = status(manager, service);
         if latest.state == State::Failed || pid.zip(latest.pid).is_some_and(|(a, b)| a != b) {
             return Err("it started and then failed; see read_log".into());
         }
+    }
+    // A one-shot job is stopped before and after, and that is its success.
+    if has_run && latest.state == State::Stopped {
+        return Err("it ended without an error, and is not running; see read_log".into());
     }
     Ok(())
 }

@@ -129,10 +129,11 @@ fn decode(value: &str) -> Option<String> {
 }
 
 /// Authors join values to paths, so one that would climb out of a directory does not match: a `..`
-/// segment, a NUL, or a leading slash unless it is `rooted`.
+/// segment, a NUL, or unless it is `rooted` a leading slash or a Windows drive.
 fn is_safe(value: &str, rooted: bool) -> bool {
     let (bytes, is_separator) = (value.as_bytes(), |byte: &u8| matches!(byte, b'/' | b'\\'));
-    let climbs = bytes.split(is_separator).any(|segment| segment == b"..")
-        || (!rooted && bytes.first().is_some_and(is_separator));
+    let has_root =
+        bytes.first().is_some_and(is_separator) || (cfg!(windows) && bytes.get(1) == Some(&b':'));
+    let climbs = bytes.split(is_separator).any(|segment| segment == b"..") || (!rooted && has_root);
     !climbs && !bytes.contains(&0)
 }

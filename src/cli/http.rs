@@ -5,8 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use pico_args::Arguments;
 
 use super::arguments::{flag, number, value, values};
-use super::{Stop, secret};
-use crate::call::Settings;
+use super::{Setup, Stop, secret};
 #[cfg(feature = "oauth")]
 use crate::http::oauth;
 use crate::http::{self, Endpoint, Guard, NEEDS_AUTHENTICATION, Token};
@@ -98,8 +97,7 @@ pub(super) fn read(args: &mut Arguments) -> Result<Option<Options>> {
 
 pub(super) fn serve(
     server: &'static Server,
-    settings: &'static mut Settings,
-    own_verifier: Option<Box<dyn Verifier>>,
+    setup: &'static mut Setup,
     options: Options,
 ) -> Result<(), Stop> {
     let Options { address, guard, threads, behind_proxy, mut verifiers, .. } = options;
@@ -107,16 +105,18 @@ pub(super) fn serve(
     if let Some(config) = options.oauth {
         verifiers.push(Box::new(oauth::OAuth::start(server, config)?));
     }
-    verifiers.extend(own_verifier);
+    verifiers.extend(setup.verifier.take());
     if verifiers.len() > 1 {
         return Err("choose one of MCP_AUTH_TOKEN, OAuth and the program's own verifier".into());
     }
+    let settings = &mut *setup.settings;
     settings.authenticated = behind_proxy || !verifiers.is_empty();
     if let Some(exposure) = guard.exposure().filter(|_| !settings.authenticated) {
         let parts = [exposure, " lets other machines call this server. ", NEEDS_AUTHENTICATION];
         return Err(Stop::Usage(Error::of(&parts)));
     }
-    let endpoint = Endpoint::new(Runtime::start(server, settings)?, guard, verifiers.pop());
+    let screen = setup.screen.filter(|_| !settings.authenticated);
+    let endpoint = Endpoint::new(Runtime::start(server, settings)?, guard, verifiers.pop(), screen);
     http::serve(endpoint, address, threads)
         .map_err(|error| Stop::Failed(format_args!("cannot listen on {address}: {error}").into()))
 }

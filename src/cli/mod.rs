@@ -27,6 +27,8 @@ pub struct Setup {
     settings: &'static mut Settings,
     #[cfg(feature = "http")]
     verifier: Option<Box<dyn crate::Verifier>>,
+    #[cfg(feature = "http")]
+    screen: Option<crate::http::Screen>,
 }
 
 impl Setup {
@@ -49,6 +51,14 @@ impl Setup {
     #[cfg(feature = "http")]
     pub fn verifier(&mut self, verifier: impl crate::Verifier) -> &mut Setup {
         self.verifier = Some(Box::new(verifier));
+        self
+    }
+
+    /// Over HTTP without authentication, answers 403 to every local account but the server's own
+    /// and root. Only Linux tells who is connecting, so elsewhere every caller needs a token.
+    #[cfg(feature = "http")]
+    pub fn own_account_only(&mut self) -> &mut Setup {
+        self.screen = Some(crate::http::own_or_root);
         self
     }
 }
@@ -103,6 +113,8 @@ impl Server {
             settings,
             #[cfg(feature = "http")]
             verifier: None,
+            #[cfg(feature = "http")]
+            screen: None,
         }));
         let (code, error) = match self.run(start, help, setup) {
             Ok(()) => return ExitCode::SUCCESS,
@@ -128,7 +140,7 @@ impl Server {
         #[cfg(feature = "http")]
         if let Some(options) = http::read(&mut setup.args)? {
             finish(setup)?;
-            return http::serve(self, setup.settings, setup.verifier.take(), options);
+            return http::serve(self, setup, options);
         }
         let failed = |error| Stop::Failed(Error::from(error));
         // Taken first, so that not even the set-up can print into the protocol.

@@ -20,13 +20,15 @@ impl Http {
         let settings = Box::leak(Box::new(Settings::new(server.limits)));
         let runtime = Runtime::start(server, settings).unwrap();
         let guard = Guard::new(Ipv4Addr::LOCALHOST.into(), Vec::new(), Vec::new()).unwrap();
-        Http(Endpoint::new(runtime, guard, None))
+        Http(Endpoint::new(runtime, guard, None, None))
     }
 
     /// All that a connection is sent for these reads, until a close or a call that has to wait.
     pub fn serve<'a>(&self, mut reads: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
-        let mut framing =
-            Framing::new(self.0, Origin { serial: 0, ip: Ipv4Addr::LOCALHOST.into() });
+        let mut framing = Framing::new(
+            self.0,
+            Origin { serial: 0, ip: Ipv4Addr::LOCALHOST.into(), refusal: None },
+        );
         let mut sent = Vec::new();
         loop {
             let next = framing.advance();

@@ -41,8 +41,11 @@ impl Endpoint {
         let place = self.connections.take(1, most).or_else(taken_over);
         let refused = place.is_none().then_some(most);
         if let Some(place) = place.or_else(|| self.refusing.take(1, REFUSING)) {
-            let origin =
-                route::Origin { serial: self.serial.fetch_add(1, Relaxed), ip: client.ip() };
+            let origin = route::Origin {
+                serial: self.serial.fetch_add(1, Relaxed),
+                ip: client.ip(),
+                refusal: self.screen.and_then(|screen| screen(&socket)),
+            };
             let served = connection::serve(self, Async::new(socket)?, origin, refused, place);
             self.spawn(Box::pin(served)).detach();
         }

@@ -5,6 +5,7 @@
 //! the server). `listener` accepts connections and shuts down, and this file holds what they share.
 //! No protocol rule lives here.
 
+mod account;
 mod auth;
 mod chunked;
 mod connection;
@@ -29,6 +30,7 @@ use std::time::Duration;
 
 use smol::Executor;
 
+pub(crate) use account::{Screen, own_or_root};
 pub use auth::Verifier;
 pub(crate) use auth::{NEEDS_AUTHENTICATION, Token};
 pub(crate) use guard::Guard;
@@ -44,6 +46,7 @@ pub(crate) struct Endpoint {
     runtime: &'static Runtime,
     guard: Guard,
     verifier: Option<Box<dyn Verifier>>,
+    screen: Option<Screen>,
     rate: rate::Limiter,
     executor: Executor<'static>,
     connections: Budget,
@@ -63,11 +66,13 @@ impl Endpoint {
         runtime: &'static Runtime,
         guard: Guard,
         verifier: Option<Box<dyn Verifier>>,
+        screen: Option<Screen>,
     ) -> &'static Endpoint {
         Box::leak(Box::new(Endpoint {
             runtime,
             guard,
             verifier,
+            screen,
             rate: rate::Limiter::default(),
             executor: Executor::new(),
             connections: Budget::default(),

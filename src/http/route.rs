@@ -24,6 +24,8 @@ const ALLOWED_HEADERS: &str = "authorization, content-type, last-event-id, mcp-m
 pub(super) struct Origin {
     pub serial: u64,
     pub ip: IpAddr,
+    /// Why its account may not call.
+    pub refusal: Option<&'static &'static str>,
 }
 
 /// Where an admitted request goes.
@@ -74,6 +76,9 @@ impl Endpoint {
         if head.is_forwarded && !self.runtime.context.settings.authenticated {
             // A proxy that rewrites Host passes the guard, and would bring the network with it.
             return Err(Fault::of(403, &["a proxy sent this request. ", NEEDS_AUTHENTICATION]));
+        }
+        if let Some(why) = origin.refusal {
+            return Err(Fault::of(403, &[why, NEEDS_AUTHENTICATION]));
         }
         let principal = self.authenticate(head, form)?;
         if self.limit(Limit::RequestsPerMinute) > 0 {

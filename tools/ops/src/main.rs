@@ -34,6 +34,8 @@ fn main() -> ExitCode {
     SERVER.main_with(config::HELP, |setup| {
         let config = Config::read(setup)?;
         setup.state(config);
+        #[cfg(feature = "http")]
+        setup.own_account_only();
         Ok(())
     })
 }

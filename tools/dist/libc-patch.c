@@ -30,6 +30,14 @@ void qsort(void *base, size_t count, size_t size, int (*compare)(const void *, c
     }
 }
 
+/* Searches only short names, for getenv and the resolver. The library's own is 700 bytes of SIMD. */
+char *__strchrnul(const char *text, int wanted) {
+    while (*text && *text != (char)wanted) {
+        text++;
+    }
+    return (char *)text;
+}
+
 static inline uint64_t load64(const unsigned char *from) {
     uint64_t word;
     __builtin_memcpy(&word, from, sizeof word);

@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use super::methods::Era;
-use super::{Handled, Peer, Request, Runtime, Status, batch, log};
+use super::reply::refuse;
+use super::{Handled, Peer, Request, Runtime, batch, log};
 use crate::json::{Json, Writer};
 use crate::limits::Limit;
 use crate::revision::Revision;
@@ -38,10 +39,7 @@ impl Runtime {
             Ok(Parsed::Batch(messages)) => self.handle_batch(peer, messages, out),
             Err(fault) => Err(fault),
         };
-        handled.unwrap_or_else(|fault| {
-            fault.write(id, out);
-            Handled::Replied(Status::of(&fault, true))
-        })
+        handled.unwrap_or_else(|fault| Handled::Replied(refuse(&fault, id, true, out)))
     }
 
     /// The refusal of a message that is over `message-bytes`.
@@ -70,8 +68,7 @@ impl Runtime {
                 #[cfg(feature = "http")]
                 if let Err(fault) = self.check_one_way(peer, message, method) {
                     // The id of a response is one of ours, so the refusal must not carry it.
-                    fault.write(None, out);
-                    return Ok(Handled::Replied(Status::of(&fault, true)));
+                    return Ok(Handled::Replied(refuse(&fault, None, true, out)));
                 }
                 self.take_one_way(peer, message, method);
                 return Ok(Handled::Accepted);
@@ -86,10 +83,8 @@ impl Runtime {
             let outcome = handled.as_ref().map(|_| "ok");
             log::write(message, request.peer.caller(), outcome, arrived);
         }
-        handled.or_else(|fault| {
-            fault.write(message.id(), out);
-            Ok(Handled::Replied(Status::of(&fault, request.revision.stateless)))
-        })
+        let stateless = request.revision.stateless;
+        handled.or_else(|fault| Ok(Handled::Replied(refuse(&fault, message.id(), stateless, out))))
     }
 }
 

@@ -5,6 +5,7 @@ use std::task::{Context, Poll};
 use std::time::Instant;
 
 use super::exchange::Ticket;
+use super::reply::refuse;
 use super::{Exchange, Runtime, Status, Step, log};
 use crate::call::{Call, Reply, Work};
 use crate::entry::{Cache, List, settle_tool};
@@ -71,9 +72,9 @@ impl Runtime {
         }
         match &mut settled {
             Ok(reply) => self.envelope(revision, ending.cache).write(id, reply, out, rest),
-            Err(fault) => fault.write(id, out),
+            Err(fault) => return refuse(fault, id, revision.stateless, out),
         }
-        settled.map_or_else(|fault| Status::of(&fault, revision.stateless), |_| Status::OK)
+        Status::OK
     }
 }
 

@@ -25,6 +25,17 @@ impl Status {
     }
 }
 
+/// Writes an error reply, and returns the status that goes with it.
+pub(super) fn refuse(
+    fault: &Fault,
+    id: Option<Json<'_>>,
+    stateless: bool,
+    out: &mut Writer,
+) -> Status {
+    fault.write(id, out);
+    Status::of(fault, stateless)
+}
+
 /// Writes the server's `Implementation` object, `whole` or with only what it requires.
 pub(super) fn write_server_info(server: &Server, whole: bool, out: &mut Writer) {
     out.open_object().key("name").string(server.name).key("version").string(server.version);

@@ -76,12 +76,17 @@ impl Alphabet {
     }
 }
 
+/// The hexadecimal digit of a number's lowest four bits.
+#[inline]
+pub(crate) fn hex_digit(number: usize) -> u8 {
+    b"0123456789abcdef"[number & 15]
+}
+
 pub(crate) fn hex(bytes: &[u8]) -> String {
-    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
     let mut text = String::with_capacity(2 * bytes.len());
-    for byte in bytes {
-        text.push(digit(byte >> 4));
-        text.push(digit(byte & 15));
+    for &byte in bytes {
+        text.push(hex_digit(usize::from(byte) >> 4).into());
+        text.push(hex_digit(byte.into()).into());
     }
     text
 }

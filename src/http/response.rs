@@ -1,6 +1,7 @@
 //! Writing responses: whole, or as a stream of server-sent events.
 
 use super::head::Head;
+use crate::base64::hex_digit;
 use crate::call::Streams;
 use crate::json::Writer;
 use crate::json::block::find_newline;
@@ -150,7 +151,7 @@ impl Form {
         }
         // The length in hexadecimal, with no leading zero.
         for shift in (0..=data.len().checked_ilog2().unwrap_or(0) / 4).rev() {
-            out.byte(b"0123456789abcdef"[data.len() >> (4 * shift) & 15]);
+            out.byte(hex_digit(data.len() >> (4 * shift)));
         }
         out.raw("\r\n").bytes.append(data);
         out.raw("\r\n");

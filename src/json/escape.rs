@@ -1,134 +1,240 @@
 //! The escapes of JSON strings, in both directions.
 //!
+//! Source code has an escape every few bytes, at places that no processor predicts. So the common
+//! ones are replaced a stretch at a time, and only a rare one ends a stretch early.
+//!
 //! What is written is one line for every reader: U+0085, U+2028 and U+2029, at which JavaScript and
 //! Python split lines, are escaped like the control characters.
 
-use super::block::Block;
-use super::rewrite::{AHEAD, Replacement, Rules, rewrite};
+use std::hint::select_unpredictable;
+
+use crate::base64::hex_digit;
 use crate::buffer::Buffer;
-use crate::sys::cpu::with_newer_instructions;
+use crate::sys::lanes::{self, Kernel, Lanes, ROOM, WIDTH};
 
-/// Each short escape's letter, then the byte that it stands for.
-const SHORT: &[u8] = b"\"\"\\\\b\x08f\x0cn\nr\rt\t";
+/// The letters of the common escapes, and the bytes that they stand for. A quote and a backslash
+/// stand for themselves.
+const LETTERS: [u8; 3] = *b"nrt";
+const MEANINGS: [u8; 3] = *b"\n\r\t";
 
-/// For each of one side of `SHORT`, the other. Zero is none.
-const fn table(from: usize) -> [u8; 256] {
-    let (mut table, mut at) = ([0; 256], 0);
-    while at < SHORT.len() {
-        table[SHORT[at + from] as usize] = SHORT[at + 1 - from];
-        at += 2;
-    }
-    table
-}
+/// After this many stretches with no escape, the caller's search for the next one is quicker.
+const QUIET: u32 = 4;
 
-static MEANINGS: [u8; 256] = {
-    let mut meanings = table(0);
-    meanings[b'/' as usize] = b'/';
-    meanings
-};
-static LETTERS: [u8; 256] = table(1);
-static NO_LETTERS: [u8; 256] = [0; 256];
+/// A stretch, and the two bytes after it.
+type Window = [u8; WIDTH + 2];
 
-/// Where the string that goes on at `at` stops: at its closing quote, unless it is malformed.
+/// Checks a string from `at` on, and appends what it stands for to `out` if there is one. Returns
+/// where it stopped: at the closing quote, at what is malformed, or well past the last escape.
 #[inline(never)]
-pub(super) fn skip(text: &[u8], at: usize) -> usize {
-    with_newer_instructions(
-        #[inline(always)]
-        || rewrite(text, at, None, Decoding),
-    )
+pub(super) fn decode(text: &[u8], at: usize, out: Option<&mut Buffer>) -> usize {
+    lanes::run(Decode { text, at, out })
 }
 
-/// Like [`skip`], but appends what the string stands for.
+/// Appends UTF-8 from `at` on as the inside of a string, and returns where it stopped: at the end,
+/// or well past the last escape. In text that is `spelt` as JSON already, quotes and backslashes stay.
 #[inline(never)]
-pub(super) fn decode(text: &[u8], at: usize, out: &mut Buffer) -> usize {
-    with_newer_instructions(
-        #[inline(always)]
-        || rewrite(text, at, Some(out), Decoding),
-    )
+pub(super) fn encode(text: &[u8], at: usize, spelt: bool, out: &mut Buffer) -> usize {
+    lanes::run(Encode { text, at, spelt, out })
 }
 
-/// Appends UTF-8 from `at` on as the inside of a string. In text that is `spelt` as JSON already,
-/// quotes and backslashes stay.
-#[inline(never)]
-pub(super) fn encode(text: &[u8], at: usize, spelt: bool, out: &mut Buffer) {
-    let rules = Encoding(if spelt { &NO_LETTERS } else { &LETTERS });
-    with_newer_instructions(
-        #[inline(always)]
-        || rewrite(text, at, Some(out), rules),
-    );
+struct Decode<'a> {
+    text: &'a [u8],
+    at: usize,
+    out: Option<&'a mut Buffer>,
 }
 
-#[derive(Clone, Copy)]
-struct Decoding;
-
-impl Rules for Decoding {
-    const USUAL: (usize, usize) = (2, 1);
-
+impl Kernel for Decode<'_> {
     #[inline(always)]
-    fn marks(block: Block) -> u32 {
-        block.marks_to_read()
-    }
-
-    #[inline(always)]
-    fn usual(self, ahead: &[u8; AHEAD]) -> u16 {
-        if ahead[0] == b'\\' { MEANINGS[usize::from(ahead[1])].into() } else { 0 }
-    }
-
-    /// A lone surrogate is legal JSON but not a character, so it becomes U+FFFD.
-    #[cold]
-    #[inline(never)]
-    fn unusual(self, ahead: &[u8; AHEAD]) -> Option<Replacement> {
-        let unit = |escape: &[u8]| {
-            let [b'\\', b'u', digits @ ..] = escape else { return None };
-            digits
-                .iter()
-                .try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
-        };
-        let first = unit(&ahead[..6])?;
-        let (code, consumed) = match (0xd800..0xdc00).contains(&first).then(|| unit(&ahead[6..])) {
-            Some(Some(low @ 0xdc00..0xe000)) => {
-                (0x10000 + ((first & 0x3ff) << 10 | low & 0x3ff), 12)
+    fn run<L: Lanes>(self) -> usize {
+        let (Decode { text, mut at, mut out }, mut padded) = (self, [0; _]);
+        // `carried` is 1 if the stretch begins with the letter of the last one's last escape.
+        let (mut carried, mut quiet) = (0, 0);
+        while quiet < QUIET {
+            let window = window(text, at, &mut padded);
+            let (here, next) = (load::<L>(window, 0), load::<L>(window, 1));
+            let backslash = here.equal(b'\\');
+            if backslash.bits() & carried != 0 {
+                // A branch, so that no stretch waits for the last to learn which backslashes count.
+                (at, carried) = (at + 1, 0);
+                continue;
             }
-            _ => (first, 6),
-        };
-        let (character, mut bytes) =
-            (char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER), [0; 8]);
-        let length = character.encode_utf8(&mut bytes).len();
-        Some(Replacement { consumed, bytes, length })
+            let (is_letter, meanings) = swap(next, LETTERS, MEANINGS);
+            let openers = every_other(backslash.bits());
+            let letters = openers << 1 | carried;
+            let ends = here.equal(b'"').or(here.at_most(0x1f)).bits() & !letters;
+            let stops = ends | openers & !is_letter.bits();
+            if let Some(out) = &mut out {
+                // Each backslash becomes what it stands for, and its letter is left out.
+                out.reserve(ROOM);
+                let (start, decoded) = (out.len(), here.xor(backslash.and(here.xor(meanings))));
+                decoded.append_without(letters, out);
+                if stops != 0 {
+                    let (taken, letters) = before(stops, letters);
+                    out.truncate(start + taken - letters);
+                }
+            }
+            if stops == 0 {
+                (at, carried) = (at + WIDTH, openers >> (WIDTH - 1));
+                quiet = select_unpredictable(openers == 0, quiet + 1, 0);
+                continue;
+            }
+            (at, carried, quiet) = (at + stops.trailing_zeros() as usize, 0, 0);
+            match decode_rare(text, at, out.as_deref_mut()) {
+                end if end == at => break,
+                end => at = end,
+            }
+        }
+        at
     }
 }
 
-/// Holds the letters of the short escapes to use.
-#[derive(Clone, Copy)]
-struct Encoding(&'static [u8; 256]);
+struct Encode<'a> {
+    text: &'a [u8],
+    at: usize,
+    spelt: bool,
+    out: &'a mut Buffer,
+}
 
-impl Rules for Encoding {
-    const USUAL: (usize, usize) = (1, 2);
-
+impl Kernel for Encode<'_> {
     #[inline(always)]
-    fn marks(block: Block) -> u32 {
-        block.marks_to_write()
-    }
-
-    #[inline(always)]
-    fn usual(self, ahead: &[u8; AHEAD]) -> u16 {
-        match self.0[usize::from(ahead[0])] {
-            0 => 0,
-            letter => u16::from_le_bytes([b'\\', letter]),
+    fn run<L: Lanes>(self) -> usize {
+        let (Encode { text, mut at, spelt, out }, mut padded, mut quiet) = (self, [0; _], 0);
+        while quiet < QUIET && at < text.len() {
+            let window = window(text, at, &mut padded);
+            let here = load::<L>(window, 0);
+            let (is_common, lettered) = swap(here, MEANINGS, LETTERS);
+            let next_line = here.equal(0xc2).and(load::<L>(window, 1).equal(0x85));
+            let separator = here.equal(0xe2).and(load::<L>(window, 2).or(L::splat(1)).equal(0xa9));
+            let stops = here.at_most(0x1f).or(next_line).or(separator).bits() & !is_common.bits();
+            let escaped = if spelt { 0 } else { is_common.bits() };
+            out.reserve(ROOM);
+            let start = out.len();
+            lettered.append_prefixed(escaped, b'\\', out);
+            if stops == 0 {
+                (at, quiet) = (at + WIDTH, select_unpredictable(escaped == 0, quiet + 1, 0));
+                continue;
+            }
+            let (taken, escapes) = before(stops, escaped);
+            out.truncate(start + taken + escapes);
+            at += taken;
+            (at, quiet) = (at + encode_rare(&text[at..], out), 0);
         }
+        at
     }
+}
 
+/// Past the end of the text it holds zeros, at which both directions stop.
+#[inline(always)]
+fn window<'a>(text: &'a [u8], at: usize, padded: &'a mut Window) -> &'a Window {
     #[cold]
     #[inline(never)]
-    fn unusual(self, ahead: &[u8; AHEAD]) -> Option<Replacement> {
-        let (consumed, unit) = match *ahead {
-            [control @ ..0x20, ..] => (1, u16::from(control)),
-            [0xc2, 0x85, ..] => (2, 0x85),
-            [0xe2, 0x80, last @ (0xa8 | 0xa9), ..] => (3, 0x2000 | u16::from(last & 0x3f)),
-            [other, ..] => return Some(Replacement { consumed: 1, bytes: [other; 8], length: 1 }),
-        };
-        let digit = |shift: u16| b"0123456789abcdef"[usize::from(unit >> shift & 15)];
-        let bytes = [b'\\', b'u', digit(12), digit(8), digit(4), digit(0), 0, 0];
-        Some(Replacement { consumed, bytes, length: 6 })
+    fn pad<'a>(rest: &[u8], padded: &'a mut Window) -> &'a Window {
+        *padded = [0; _];
+        padded[..rest.len()].copy_from_slice(rest);
+        padded
     }
+    let rest = &text[at..];
+    match rest.first_chunk() {
+        Some(whole) => whole,
+        None => pad(rest, padded),
+    }
+}
+
+#[inline(always)]
+fn load<L: Lanes>(window: &Window, offset: usize) -> L {
+    L::load(window[offset..].first_chunk().unwrap_or(&[0; _]))
+}
+
+/// Which of `bytes` have a common escape, and `bytes` with those in `from` changed as `to` has them.
+#[inline(always)]
+fn swap<L: Lanes>(bytes: L, from: [u8; 3], to: [u8; 3]) -> (L, L) {
+    // Written out, since a build that is optimised for size would keep a loop.
+    let (a, b, c) = (bytes.equal(from[0]), bytes.equal(from[1]), bytes.equal(from[2]));
+    let changes = (a.and(L::splat(from[0] ^ to[0])))
+        .or(b.and(L::splat(from[1] ^ to[1])))
+        .or(c.and(L::splat(from[2] ^ to[2])));
+    (bytes.equal(b'"').or(bytes.equal(b'\\')).or(a).or(b).or(c), bytes.xor(changes))
+}
+
+/// The first bit of each run of ones, the third, and so on.
+#[inline(always)]
+fn every_other(bits: u32) -> u32 {
+    const EVEN: u32 = 0x5555_5555;
+    let starts = bits & !(bits << 1);
+    // Adding a run's first bit clears the run.
+    let in_odd_runs = bits.wrapping_add(starts & EVEN);
+    bits & (in_odd_runs ^ EVEN)
+}
+
+/// How many bytes come before the first of `stops`, and how many of those are `marked`.
+#[inline(always)]
+fn before(stops: u32, marked: u32) -> (usize, usize) {
+    (stops.trailing_zeros() as usize, (marked & !stops & (stops - 1)).count_ones() as usize)
+}
+
+/// The number of the `\u` escape at `at`, if one is there.
+#[inline(always)]
+fn unit(text: &[u8], at: usize) -> Option<u32> {
+    /// Negative for what is no hexadecimal digit.
+    static VALUES: [i8; 256] = {
+        let (mut values, mut byte) = ([-1; 256], 0);
+        while byte < 128 {
+            if let Some(value) = (byte as u8 as char).to_digit(16) {
+                values[byte] = value as i8;
+            }
+            byte += 1;
+        }
+        values
+    };
+    let &[b'\\', b'u', a, b, c, d] = text.get(at..)?.first_chunk()? else { return None };
+    let value = |digit: u8| i32::from(VALUES[usize::from(digit)]);
+    (value(a) << 12 | value(b) << 8 | value(c) << 4 | value(d)).try_into().ok()
+}
+
+/// Decodes the rare escapes that stand in a row from `at`, and returns where they end.
+#[inline(never)]
+fn decode_rare(text: &[u8], mut at: usize, mut out: Option<&mut Buffer>) -> usize {
+    loop {
+        let (code, length) = match (unit(text, at), text.get(at..at + 2)) {
+            (Some(high @ 0xd800..0xdc00), _) => match unit(text, at + 6) {
+                Some(low @ 0xdc00..0xe000) => (0x10000 + ((high & 0x3ff) << 10 | low & 0x3ff), 12),
+                _ => (high, 6),
+            },
+            (Some(code), _) => (code, 6),
+            (_, Some(b"\\/")) => (b'/'.into(), 2),
+            (_, Some(b"\\b")) => (0x08, 2),
+            (_, Some(b"\\f")) => (0x0c, 2),
+            _ => return at,
+        };
+        if let Some(out) = &mut out {
+            // A lone surrogate is legal JSON but not a character, so it becomes U+FFFD.
+            let (character, mut bytes) = (char::from_u32(code), [0; 4]);
+            let length =
+                character.unwrap_or(char::REPLACEMENT_CHARACTER).encode_utf8(&mut bytes).len();
+            out.append_part(bytes, length);
+        }
+        at += length;
+    }
+}
+
+/// Appends the start of `rest`, as an escape if it needs one, and returns how many bytes that took.
+#[inline(never)]
+fn encode_rare(rest: &[u8], out: &mut Buffer) -> usize {
+    let (length, unit) = match *rest {
+        [control @ ..0x20, ..] => (1, usize::from(control)),
+        [0xc2, 0x85, ..] => (2, 0x85),
+        [0xe2, 0x80, last @ (0xa8 | 0xa9), ..] => (3, 0x2000 | usize::from(last & 0x3f)),
+        [other, ..] => {
+            out.push(other);
+            return 1;
+        }
+        [] => return 0,
+    };
+    let [a, b, c, d] = [unit >> 12, unit >> 8, unit >> 4, unit].map(hex_digit);
+    match unit {
+        0x08 => out.append(b"\\b"),
+        0x0c => out.append(b"\\f"),
+        _ => out.append(&[b'\\', b'u', a, b, c, d]),
+    }
+    length
 }

@@ -20,7 +20,6 @@ mod canonical;
 mod escape;
 mod number;
 mod reader;
-mod rewrite;
 mod text;
 mod value;
 mod writer;

@@ -289,22 +289,32 @@ impl<'a> Reader<'a> {
     fn skip_string(&mut self) -> Result<(), Error> {
         let mut at = self.plain_until(self.at + 1);
         if self.byte(at) != b'"' {
-            at = self.skip_escaped(at)?;
+            at = self.closing_quote(at, None)?;
         }
         self.at = at + 1;
         Ok(())
     }
 
+    /// Finds the end of the string that goes on at `at`, and decodes it into `out` if there is one.
     #[inline(never)]
-    fn skip_escaped(&self, at: usize) -> Result<usize, Error> {
-        self.closing_quote(escape::skip(self.text.as_bytes(), at))
-    }
-
-    fn closing_quote(&self, at: usize) -> Result<usize, Error> {
-        match self.byte(at) {
-            b'"' => Ok(at),
-            b'\\' => Err(self.fail(at, Cause::Escape)),
-            _ => Err(self.fail(at, Cause::Control)),
+    fn closing_quote(
+        &mut self,
+        mut at: usize,
+        mut out: Option<&mut Buffer>,
+    ) -> Result<usize, Error> {
+        loop {
+            let mark = self.plain_until(at);
+            if let Some(out) = &mut out {
+                out.append(&self.text.as_bytes()[at..mark]);
+            }
+            at = match self.byte(mark) {
+                b'"' => return Ok(mark),
+                b'\\' => escape::decode(self.text.as_bytes(), mark, out.as_deref_mut()),
+                _ => return Err(self.fail(mark, Cause::Control)),
+            };
+            if at == mark {
+                return Err(self.fail(at, Cause::Escape));
+            }
         }
     }
 
@@ -323,7 +333,7 @@ impl<'a> Reader<'a> {
     #[inline(never)]
     fn unescape(&mut self, start: usize) -> Result<Text<'a>, Error> {
         let mut out = Buffer::new();
-        self.at = self.closing_quote(escape::decode(self.text.as_bytes(), start, &mut out))? + 1;
+        self.at = self.closing_quote(start, Some(&mut out))? + 1;
         TextBuffer::from_utf8(out)
             .map(Text::owned)
             .ok_or(Error { at: start, cause: Cause::Encoding })

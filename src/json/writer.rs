@@ -211,23 +211,26 @@ impl Writer {
         self
     }
 
-    /// Copies `text` up to the first byte that may need escaping, and has the rest encoded.
+    /// Copies `text` up to each byte that may need escaping, and has it encoded from there.
     #[inline(never)]
     fn escape(&mut self, text: &[u8], spelt: bool) {
         let mut at = 0;
-        // A branch, unlike arithmetic on the marks, lets the next block load at once.
-        let (block, marks) = loop {
-            let block = Block::at(text, at);
-            match block.marks_to_write() {
-                0 => self.bytes.append_part(block.bytes(), WIDTH),
-                marks => break (block, marks),
+        loop {
+            // A branch, unlike arithmetic on the marks, lets the next block load at once.
+            let (block, marks) = loop {
+                let block = Block::at(text, at);
+                match block.marks_to_write() {
+                    0 => self.bytes.append_part(block.bytes(), WIDTH),
+                    marks => break (block, marks),
+                }
+                at += WIDTH;
+            };
+            let plain = marks.trailing_zeros() as usize;
+            self.bytes.append_part(block.bytes(), plain);
+            if at + plain >= text.len() {
+                return;
             }
-            at += WIDTH;
-        };
-        let plain = marks.trailing_zeros() as usize;
-        self.bytes.append_part(block.bytes(), plain);
-        if at + plain < text.len() {
-            escape::encode(text, at + plain, spelt, &mut self.bytes);
+            at = escape::encode(text, at + plain, spelt, &mut self.bytes);
         }
     }
 }

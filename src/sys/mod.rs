@@ -1,11 +1,13 @@
-//! What the standard library cannot do: move the standard streams, catch signals, and fill a buffer
-//! at full speed.
+//! What the standard library cannot do: move the standard streams, catch signals, fill a buffer at
+//! full speed, and use the processor's newer instructions.
 //!
 //! All of the crate's `unsafe` is here.
 
 #![allow(unsafe_code)]
 
-pub(crate) mod cpu;
+#[cfg(all(target_arch = "x86_64", feature = "http"))]
+mod avx2;
+pub(crate) mod lanes;
 pub(crate) mod memory;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]

@@ -43,9 +43,9 @@ fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
 fn text(random: &mut Rng) -> String {
     let awkward = [
         '"', '\\', '/', '\0', '\n', '\t', '\u{1f}', '\u{7f}', '\u{85}', 'é', '\u{2028}',
-        '\u{2029}', '\u{2027}', '\u{feff}', '😀',
+        '\u{2029}', '\u{2027}', '\u{feff}', '😀', '\r', '\u{8}', '\u{c}', '\u{20a9}', 'n',
     ];
-    let (length, rarity) = (pick(random, &[3, 20, 200]), pick(random, &[1, 4, 40]));
+    let (length, rarity) = (pick(random, &[3, 20, 200, 600]), pick(random, &[1, 4, 40, 200]));
     let character = |random: &mut Rng| match random.u8(..=rarity) {
         0 if random.bool() => random.char(..),
         0 | 1 => pick(random, &awkward),
@@ -115,6 +115,16 @@ fn the_reader_agrees_with_serde_json_on_sound_and_damaged_documents() {
         }
     }
     assert!((4000..11_000).contains(&refused), "{refused} of 12000 were refused");
+}
+
+#[test]
+fn a_run_of_backslashes_reads_alike_wherever_it_falls() {
+    for (before, run) in (0..70).flat_map(|before| (0..70).map(move |run| (before, run))) {
+        for after in ["", "\"", "n\"", "/\"", "u00e9\"", "x\"", "\n\""] {
+            let document = [r#""\t"#, &"a".repeat(before), &"\\".repeat(run), after].concat();
+            check_agreement(document.as_bytes());
+        }
+    }
 }
 
 fn write(value: &Value, out: &mut Writer) {

@@ -2,6 +2,8 @@
 
 use wide::u8x16;
 
+use crate::sys::lanes::Compare;
+
 pub(crate) const WIDTH: usize = 16;
 /// As many bytes as a word has bits.
 pub(super) const SPAN: usize = 4 * WIDTH;
@@ -25,27 +27,22 @@ impl Block {
     }
 
     #[inline(always)]
-    fn equal(self, byte: u8) -> u8x16 {
-        self.0.simd_eq(u8x16::splat(byte))
+    pub fn marks_to_write(self) -> u64 {
+        may_need_escape(self.0).bits()
     }
+}
 
-    #[inline(always)]
-    fn special(self) -> u8x16 {
-        let control = self.0.min(u8x16::splat(0x1f)).simd_eq(self.0);
-        control | self.equal(b'"') | self.equal(b'\\')
-    }
+/// The bytes that do not stand for themselves in a JSON string.
+#[inline(always)]
+pub(super) fn special<C: Compare>(bytes: C) -> C {
+    bytes.at_most(0x1f).or(bytes.equal(b'"')).or(bytes.equal(b'\\'))
+}
 
-    /// A bit for each byte that does not stand for itself in a JSON string.
-    #[inline(always)]
-    pub fn marks_to_read(self) -> u32 {
-        self.special().to_bitmask()
-    }
-
-    /// The same, and for each byte at which U+0085, U+2028 or U+2029 may begin.
-    #[inline(always)]
-    pub fn marks_to_write(self) -> u32 {
-        (self.special() | self.equal(0xc2) | self.equal(0xe2)).to_bitmask()
-    }
+/// The same, and those at which U+0085, U+2028 or U+2029 may begin.
+#[inline(always)]
+pub(super) fn may_need_escape<C: Compare>(bytes: C) -> C {
+    // 0xc2 and 0xe2 differ in one bit.
+    special(bytes).or(bytes.or(C::splat(0x20)).equal(0xe2))
 }
 
 /// The fewer than sixteen bytes from `at` on, assembled in registers.
@@ -69,12 +66,12 @@ fn tail(bytes: &[u8], at: usize) -> Block {
     ])))
 }
 
-/// [`Block::marks_to_read`] for the span from `at`, at least as far as the first byte past the end.
+/// The [`special`] bytes of the span from `at`, at least as far as the first byte past the end.
 #[inline(always)]
 pub(super) fn marks_to_read(bytes: &[u8], at: usize) -> u64 {
     #[inline(always)]
     fn marks(bytes: &[u8], at: usize, block: usize) -> u64 {
-        u64::from(Block::at(bytes, at + block * WIDTH).marks_to_read()) << (block * WIDTH)
+        special(Block::at(bytes, at + block * WIDTH).0).bits() << (block * WIDTH)
     }
     let rest = bytes.get(at..).unwrap_or_default();
     match rest.first_chunk::<SPAN>() {
@@ -85,7 +82,7 @@ pub(super) fn marks_to_read(bytes: &[u8], at: usize) -> u64 {
 
 /// The index of the first line feed.
 pub(crate) fn find_newline(bytes: &[u8]) -> Option<usize> {
-    let feeds = |block: &[u8; WIDTH]| Block(u8x16::from(*block)).equal(b'\n');
+    let feeds = |block: &[u8; WIDTH]| u8x16::from(*block).equal(b'\n');
     let mut at = 0;
     for [a, b, c, d] in bytes.as_chunks::<WIDTH>().0.as_chunks::<4>().0 {
         if (feeds(a) | feeds(b) | feeds(c) | feeds(d)).to_bitmask() != 0 {
@@ -94,7 +91,7 @@ pub(crate) fn find_newline(bytes: &[u8]) -> Option<usize> {
         at += 4 * WIDTH;
     }
     while at < bytes.len() {
-        let marks = Block::at(bytes, at).equal(b'\n').to_bitmask();
+        let marks = Block::at(bytes, at).0.equal(b'\n').to_bitmask();
         if marks != 0 {
             return Some(at + marks.trailing_zeros() as usize);
         }

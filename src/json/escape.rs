@@ -6,35 +6,55 @@
 //! What is written is one line for every reader: U+0085, U+2028 and U+2029, at which JavaScript and
 //! Python split lines, are escaped like the control characters.
 
-use std::hint::select_unpredictable;
-
+use super::block::{may_need_escape, special};
 use crate::base64::hex_digit;
 use crate::buffer::Buffer;
-use crate::sys::lanes::{self, Kernel, Lanes, ROOM, WIDTH};
+use crate::sys::lanes::{self, Kernel, Lanes, ROOM, WIDEST};
 
 /// The letters of the common escapes, and the bytes that they stand for. A quote and a backslash
 /// stand for themselves.
 const LETTERS: [u8; 3] = *b"nrt";
 const MEANINGS: [u8; 3] = *b"\n\r\t";
 
-/// After this many stretches with no escape, the caller's search for the next one is quicker.
-const QUIET: u32 = 4;
-
 /// A stretch, and the two bytes after it.
-type Window = [u8; WIDTH + 2];
+type Window = [u8; WIDEST + 2];
 
-/// Checks a string from `at` on, and appends what it stands for to `out` if there is one. Returns
-/// where it stopped: at the closing quote, at what is malformed, or well past the last escape.
+/// Where the first byte from `at` on is that does not stand for itself in a string, or else the end.
+#[inline(never)]
+pub(super) fn find(text: &[u8], at: usize) -> usize {
+    lanes::run(Find { text, at })
+}
+
+/// Where the string that goes on at `at` stops: at its closing quote, unless it is malformed. What
+/// it stands for is appended to `out`, if there is one.
 #[inline(never)]
 pub(super) fn decode(text: &[u8], at: usize, out: Option<&mut Buffer>) -> usize {
     lanes::run(Decode { text, at, out })
 }
 
-/// Appends UTF-8 from `at` on as the inside of a string, and returns where it stopped: at the end,
-/// or well past the last escape. In text that is `spelt` as JSON already, quotes and backslashes stay.
+/// Appends UTF-8 from `at` on as the inside of a string. In text that is `spelt` as JSON already,
+/// quotes and backslashes stay.
 #[inline(never)]
-pub(super) fn encode(text: &[u8], at: usize, spelt: bool, out: &mut Buffer) -> usize {
-    lanes::run(Encode { text, at, spelt, out })
+pub(super) fn encode(text: &[u8], at: usize, spelt: bool, out: &mut Buffer) {
+    lanes::run(Encode { text, at, spelt, out });
+}
+
+struct Find<'a> {
+    text: &'a [u8],
+    at: usize,
+}
+
+impl Kernel for Find<'_> {
+    #[inline(always)]
+    fn run<L: Lanes>(self) -> usize {
+        let (Find { text, mut at }, mut padded) = (self, [0; _]);
+        loop {
+            match special(load::<L>(window(text, at, &mut padded), 0)).bits() {
+                0 => at += L::WIDTH,
+                marks => return at + marks.trailing_zeros() as usize,
+            }
+        }
+    }
 }
 
 struct Decode<'a> {
@@ -47,25 +67,33 @@ impl Kernel for Decode<'_> {
     #[inline(always)]
     fn run<L: Lanes>(self) -> usize {
         let (Decode { text, mut at, mut out }, mut padded) = (self, [0; _]);
-        // `carried` is 1 if the stretch begins with the letter of the last one's last escape.
-        let (mut carried, mut quiet) = (0, 0);
-        while quiet < QUIET {
+        // 1 if the stretch begins with the letter of the last one's last escape.
+        let mut carried = 0;
+        loop {
+            if let Some(out) = &mut out {
+                out.reserve(ROOM);
+            }
             let window = window(text, at, &mut padded);
-            let (here, next) = (load::<L>(window, 0), load::<L>(window, 1));
-            let backslash = here.equal(b'\\');
+            let here = load::<L>(window, 0);
+            let (marks, backslash) = (special(here).bits(), here.equal(b'\\'));
+            if marks | carried == 0 {
+                if let Some(out) = &mut out {
+                    here.append(out);
+                }
+                at += L::WIDTH;
+                continue;
+            }
             if backslash.bits() & carried != 0 {
                 // A branch, so that no stretch waits for the last to learn which backslashes count.
                 (at, carried) = (at + 1, 0);
                 continue;
             }
-            let (is_letter, meanings) = swap(next, LETTERS, MEANINGS);
+            let (is_letter, meanings) = swap(load::<L>(window, 1), LETTERS, MEANINGS);
             let openers = every_other(backslash.bits());
             let letters = openers << 1 | carried;
-            let ends = here.equal(b'"').or(here.at_most(0x1f)).bits() & !letters;
-            let stops = ends | openers & !is_letter.bits();
+            let stops = marks & !letters & !(openers & is_letter.bits());
             if let Some(out) = &mut out {
                 // Each backslash becomes what it stands for, and its letter is left out.
-                out.reserve(ROOM);
                 let (start, decoded) = (out.len(), here.xor(backslash.and(here.xor(meanings))));
                 decoded.append_without(letters, out);
                 if stops != 0 {
@@ -74,17 +102,15 @@ impl Kernel for Decode<'_> {
                 }
             }
             if stops == 0 {
-                (at, carried) = (at + WIDTH, openers >> (WIDTH - 1));
-                quiet = select_unpredictable(openers == 0, quiet + 1, 0);
+                (at, carried) = (at + L::WIDTH, openers >> (L::WIDTH - 1));
                 continue;
             }
-            (at, carried, quiet) = (at + stops.trailing_zeros() as usize, 0, 0);
+            (at, carried) = (at + stops.trailing_zeros() as usize, 0);
             match decode_rare(text, at, out.as_deref_mut()) {
-                end if end == at => break,
+                end if end == at => return at,
                 end => at = end,
             }
         }
-        at
     }
 }
 
@@ -98,26 +124,35 @@ struct Encode<'a> {
 impl Kernel for Encode<'_> {
     #[inline(always)]
     fn run<L: Lanes>(self) -> usize {
-        let (Encode { text, mut at, spelt, out }, mut padded, mut quiet) = (self, [0; _], 0);
-        while quiet < QUIET && at < text.len() {
+        let (Encode { text, mut at, spelt, out }, mut padded) = (self, [0; _]);
+        while at < text.len() {
+            out.reserve(ROOM);
             let window = window(text, at, &mut padded);
             let here = load::<L>(window, 0);
+            let marks = may_need_escape(here).bits();
+            if marks == 0 {
+                here.append(out);
+                at += L::WIDTH;
+                continue;
+            }
             let (is_common, lettered) = swap(here, MEANINGS, LETTERS);
-            let next_line = here.equal(0xc2).and(load::<L>(window, 1).equal(0x85));
-            let separator = here.equal(0xe2).and(load::<L>(window, 2).or(L::splat(1)).equal(0xa9));
-            let stops = here.at_most(0x1f).or(next_line).or(separator).bits() & !is_common.bits();
-            let escaped = if spelt { 0 } else { is_common.bits() };
-            out.reserve(ROOM);
-            let start = out.len();
+            let (start, escaped) = (out.len(), if spelt { 0 } else { is_common.bits() });
             lettered.append_prefixed(escaped, b'\\', out);
+            let mut stops = marks & !is_common.bits();
+            if stops != 0 {
+                // Dashes and curly quotes begin as the separators do, but end otherwise.
+                let next_line = load::<L>(window, 1).equal(0x85);
+                let separator = load::<L>(window, 2).or(L::splat(1)).equal(0xa9);
+                stops &= special(here).or(next_line).or(separator).bits();
+            }
             if stops == 0 {
-                (at, quiet) = (at + WIDTH, select_unpredictable(escaped == 0, quiet + 1, 0));
+                at += L::WIDTH;
                 continue;
             }
             let (taken, escapes) = before(stops, escaped);
             out.truncate(start + taken + escapes);
             at += taken;
-            (at, quiet) = (at + encode_rare(&text[at..], out), 0);
+            at += encode_rare(&text[at..], out);
         }
         at
     }
@@ -158,8 +193,8 @@ fn swap<L: Lanes>(bytes: L, from: [u8; 3], to: [u8; 3]) -> (L, L) {
 
 /// The first bit of each run of ones, the third, and so on.
 #[inline(always)]
-fn every_other(bits: u32) -> u32 {
-    const EVEN: u32 = 0x5555_5555;
+fn every_other(bits: u64) -> u64 {
+    const EVEN: u64 = 0x5555_5555_5555_5555;
     let starts = bits & !(bits << 1);
     // Adding a run's first bit clears the run.
     let in_odd_runs = bits.wrapping_add(starts & EVEN);
@@ -168,7 +203,7 @@ fn every_other(bits: u32) -> u32 {
 
 /// How many bytes come before the first of `stops`, and how many of those are `marked`.
 #[inline(always)]
-fn before(stops: u32, marked: u32) -> (usize, usize) {
+fn before(stops: u64, marked: u64) -> (usize, usize) {
     (stops.trailing_zeros() as usize, (marked & !stops & (stops - 1)).count_ones() as usize)
 }
 

@@ -275,13 +275,11 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(never)]
-    fn find_mark(&mut self, mut at: usize) -> usize {
-        loop {
-            (self.marks, self.marks_from) = (block::marks_to_read(self.text.as_bytes(), at), at);
-            if self.marks != 0 {
-                return at + self.marks.trailing_zeros() as usize;
-            }
-            at += SPAN;
+    fn find_mark(&mut self, at: usize) -> usize {
+        (self.marks, self.marks_from) = (block::marks_to_read(self.text.as_bytes(), at), at);
+        match self.marks {
+            0 => escape::find(self.text.as_bytes(), at + SPAN),
+            marks => at + marks.trailing_zeros() as usize,
         }
     }
 
@@ -297,24 +295,12 @@ impl<'a> Reader<'a> {
 
     /// Finds the end of the string that goes on at `at`, and decodes it into `out` if there is one.
     #[inline(never)]
-    fn closing_quote(
-        &mut self,
-        mut at: usize,
-        mut out: Option<&mut Buffer>,
-    ) -> Result<usize, Error> {
-        loop {
-            let mark = self.plain_until(at);
-            if let Some(out) = &mut out {
-                out.append(&self.text.as_bytes()[at..mark]);
-            }
-            at = match self.byte(mark) {
-                b'"' => return Ok(mark),
-                b'\\' => escape::decode(self.text.as_bytes(), mark, out.as_deref_mut()),
-                _ => return Err(self.fail(mark, Cause::Control)),
-            };
-            if at == mark {
-                return Err(self.fail(at, Cause::Escape));
-            }
+    fn closing_quote(&self, at: usize, out: Option<&mut Buffer>) -> Result<usize, Error> {
+        let at = escape::decode(self.text.as_bytes(), at, out);
+        match self.byte(at) {
+            b'"' => Ok(at),
+            b'\\' => Err(self.fail(at, Cause::Escape)),
+            _ => Err(self.fail(at, Cause::Control)),
         }
     }
 

@@ -5,6 +5,9 @@ use super::{Json, escape};
 use crate::base64;
 use crate::buffer::Buffer;
 
+/// Up to this length, starting the wide loop costs more than it saves.
+const SHORT: usize = 16 * WIDTH;
+
 /// Writes JSON, placing the commas itself. The caller pairs the brackets, and keys with values.
 #[derive(Default)]
 pub struct Writer {
@@ -211,26 +214,25 @@ impl Writer {
         self
     }
 
-    /// Copies `text` up to each byte that may need escaping, and has it encoded from there.
+    /// Copies `text` while it is short and plain, and has the rest encoded.
     #[inline(never)]
     fn escape(&mut self, text: &[u8], spelt: bool) {
         let mut at = 0;
-        loop {
+        while at < SHORT {
+            let block = Block::at(text, at);
             // A branch, unlike arithmetic on the marks, lets the next block load at once.
-            let (block, marks) = loop {
-                let block = Block::at(text, at);
-                match block.marks_to_write() {
-                    0 => self.bytes.append_part(block.bytes(), WIDTH),
-                    marks => break (block, marks),
-                }
-                at += WIDTH;
-            };
-            let plain = marks.trailing_zeros() as usize;
-            self.bytes.append_part(block.bytes(), plain);
-            if at + plain >= text.len() {
-                return;
+            let marks = block.marks_to_write();
+            if marks != 0 {
+                let plain = marks.trailing_zeros() as usize;
+                self.bytes.append_part(block.bytes(), plain);
+                at += plain;
+                break;
             }
-            at = escape::encode(text, at + plain, spelt, &mut self.bytes);
+            self.bytes.append_part(block.bytes(), WIDTH);
+            at += WIDTH;
+        }
+        if at < text.len() {
+            escape::encode(text, at, spelt, &mut self.bytes);
         }
     }
 }

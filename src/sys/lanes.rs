@@ -1,28 +1,37 @@
-//! Thirty-two bytes side by side, in the best instructions that the processor has.
+//! Many bytes side by side, in the best instructions that the processor has.
 //!
 //! Only comparing and moving bytes is here. What to do with them is written once, as a [`Kernel`].
 
-use wide::u8x32;
+use wide::{u8x16, u8x32};
 
-pub(crate) const WIDTH: usize = 32;
+/// The most lanes that any kind has.
+pub(crate) const WIDEST: usize = 64;
 /// The spare capacity that appending needs: every byte doubled, and a whole copy past that.
-pub(crate) const ROOM: usize = 3 * WIDTH;
+pub(crate) const ROOM: usize = 3 * WIDEST;
 
-/// A comparison gives all ones in the lanes where it holds. In a `u32`, the lowest bit is lane 0.
-pub(crate) trait Lanes: Copy {
-    fn load(bytes: &[u8; WIDTH]) -> Self;
+/// A comparison gives all ones in the lanes where it holds.
+pub(crate) trait Compare: Copy {
     fn splat(byte: u8) -> Self;
     fn equal(self, byte: u8) -> Self;
     fn at_most(self, byte: u8) -> Self;
     fn and(self, other: Self) -> Self;
     fn or(self, other: Self) -> Self;
     fn xor(self, other: Self) -> Self;
-    /// The highest bit of each lane.
-    fn bits(self) -> u32;
+    /// The highest bit of each lane, from lane 0 up.
+    fn bits(self) -> u64;
+}
+
+/// In `marked`, bits past the last lane are ignored.
+pub(crate) trait Lanes: Compare {
+    const WIDTH: usize;
+
+    /// The first `WIDTH` bytes.
+    fn load(bytes: &[u8; WIDEST]) -> Self;
+    fn append(self, out: &mut Vec<u8>);
     /// Appends the lanes that are not `marked`.
-    fn append_without(self, marked: u32, out: &mut Vec<u8>);
+    fn append_without(self, marked: u64, out: &mut Vec<u8>);
     /// Appends the lanes, with `prefix` before each that is `marked`.
-    fn append_prefixed(self, marked: u32, prefix: u8, out: &mut Vec<u8>);
+    fn append_prefixed(self, marked: u64, prefix: u8, out: &mut Vec<u8>);
 }
 
 /// Work that is compiled for each kind of [`Lanes`]. All of `run` must be `#[inline(always)]`.
@@ -41,55 +50,70 @@ pub(crate) fn run(kernel: impl Kernel) -> usize {
     kernel.run::<u8x32>()
 }
 
+macro_rules! portable {
+    ($($lanes:ty),*) => {$(
+        impl Compare for $lanes {
+            #[inline(always)]
+            fn splat(byte: u8) -> Self {
+                <$lanes>::splat(byte)
+            }
+
+            #[inline(always)]
+            fn equal(self, byte: u8) -> Self {
+                self.simd_eq(Self::splat(byte))
+            }
+
+            #[inline(always)]
+            fn at_most(self, byte: u8) -> Self {
+                self.min(Self::splat(byte)).simd_eq(self)
+            }
+
+            #[inline(always)]
+            fn and(self, other: Self) -> Self {
+                self & other
+            }
+
+            #[inline(always)]
+            fn or(self, other: Self) -> Self {
+                self | other
+            }
+
+            #[inline(always)]
+            fn xor(self, other: Self) -> Self {
+                self ^ other
+            }
+
+            #[inline(always)]
+            fn bits(self) -> u64 {
+                self.to_bitmask().into()
+            }
+        }
+    )*};
+}
+
+portable!(u8x16, u8x32);
+
 impl Lanes for u8x32 {
+    const WIDTH: usize = 32;
+
     #[inline(always)]
-    fn load(bytes: &[u8; WIDTH]) -> Self {
-        u8x32::from(*bytes)
+    fn load(bytes: &[u8; WIDEST]) -> Self {
+        wide::bytemuck::cast::<_, [u8x32; 2]>(*bytes)[0]
     }
 
     #[inline(always)]
-    fn splat(byte: u8) -> Self {
-        u8x32::splat(byte)
+    fn append(self, out: &mut Vec<u8>) {
+        append_runs(self, 0, None, out);
     }
 
     #[inline(always)]
-    fn equal(self, byte: u8) -> Self {
-        self.simd_eq(u8x32::splat(byte))
+    fn append_without(self, marked: u64, out: &mut Vec<u8>) {
+        append_runs(self, marked as u32, None, out);
     }
 
     #[inline(always)]
-    fn at_most(self, byte: u8) -> Self {
-        self.min(u8x32::splat(byte)).simd_eq(self)
-    }
-
-    #[inline(always)]
-    fn and(self, other: Self) -> Self {
-        self & other
-    }
-
-    #[inline(always)]
-    fn or(self, other: Self) -> Self {
-        self | other
-    }
-
-    #[inline(always)]
-    fn xor(self, other: Self) -> Self {
-        self ^ other
-    }
-
-    #[inline(always)]
-    fn bits(self) -> u32 {
-        self.to_bitmask()
-    }
-
-    #[inline(always)]
-    fn append_without(self, marked: u32, out: &mut Vec<u8>) {
-        append_runs(self, marked, None, out);
-    }
-
-    #[inline(always)]
-    fn append_prefixed(self, marked: u32, prefix: u8, out: &mut Vec<u8>) {
-        append_runs(self, marked, Some(prefix), out);
+    fn append_prefixed(self, marked: u64, prefix: u8, out: &mut Vec<u8>) {
+        append_runs(self, marked as u32, Some(prefix), out);
     }
 }
 
@@ -104,7 +128,7 @@ fn append_runs(lanes: u8x32, mut marked: u32, prefix: Option<u8>, out: &mut Vec<
         let (source, start) = (bytes.as_ptr().cast::<u8>(), out.as_mut_ptr());
         loop {
             let mark = marked.trailing_zeros() as usize;
-            start.add(length).copy_from_nonoverlapping(source.add(from), WIDTH);
+            start.add(length).copy_from_nonoverlapping(source.add(from), u8x32::WIDTH);
             length += mark - from;
             if marked == 0 {
                 return out.set_len(length);
@@ -134,21 +158,23 @@ mod tests {
                 write(&mut out);
                 out.split_off(1)
             };
-            let all = |lanes: L| written(&|out| lanes.append_without(0, out));
+            let all = |lanes: L| written(&|out| lanes.append(out));
             for round in 0..5000 {
-                let (bytes, other) = ([(); WIDTH].map(|()| random.u8(..)), random.u8(..));
-                let (lanes, splat) = (L::load(&bytes), L::splat(other));
+                let (bytes, other) = ([(); WIDEST].map(|()| random.u8(..)), random.u8(..));
+                let (lanes, splat, bytes) = (L::load(&bytes), L::splat(other), &bytes[..L::WIDTH]);
+                let each =
+                    |change: &dyn Fn(&u8) -> u8| bytes.iter().map(change).collect::<Vec<_>>();
                 let ones = |holds: bool| if holds { 0xff } else { 0 };
-                assert_eq!(all(lanes.equal(other)), bytes.map(|byte| ones(byte == other)));
-                assert_eq!(all(lanes.at_most(other)), bytes.map(|byte| ones(byte <= other)));
-                assert_eq!(all(lanes.and(splat)), bytes.map(|byte| byte & other));
-                assert_eq!(all(lanes.or(splat)), bytes.map(|byte| byte | other));
-                assert_eq!(all(lanes.xor(splat)), bytes.map(|byte| byte ^ other));
+                assert_eq!(all(lanes.equal(other)), each(&|&byte| ones(byte == other)));
+                assert_eq!(all(lanes.at_most(other)), each(&|&byte| ones(byte <= other)));
+                assert_eq!(all(lanes.and(splat)), each(&|byte| byte & other));
+                assert_eq!(all(lanes.or(splat)), each(&|byte| byte | other));
+                assert_eq!(all(lanes.xor(splat)), each(&|byte| byte ^ other));
 
-                let marked = if round == 0 { u32::MAX } else { random.u32(..) };
+                let marked = if round == 0 { u64::MAX } else { random.u64(..) };
                 let (mut high, mut without, mut prefixed) = (0, Vec::new(), Vec::new());
-                for (at, byte) in bytes.into_iter().enumerate() {
-                    high |= u32::from(byte >> 7) << at;
+                for (at, &byte) in bytes.iter().enumerate() {
+                    high |= u64::from(byte >> 7) << at;
                     if marked >> at & 1 == 1 {
                         prefixed.push(other)
                     } else {

@@ -19,6 +19,7 @@ use ring::hkdf::{HKDF_SHA256, KeyType, Prk, Salt};
 
 use super::spent::Spent;
 use crate::base64::URL_SAFE;
+use crate::buffer::Buffer;
 use crate::call::{Call, Context};
 use crate::json::{Json, Writer, write_canonical};
 use crate::limits::Limit;
@@ -91,26 +92,28 @@ impl Sealer {
     /// Writes the token as a JSON string.
     pub fn seal(&self, call: &Call, state: &State, out: &mut Writer) {
         let salt: [u8; SALT_LEN] = random();
+        let mut token = Buffer::new();
+        token.append(&salt);
         // The construction begins with a length field, which a token has no use for.
-        let mut token = [&salt[..], &[0; PACKET_LENGTH_LEN]].concat();
+        token.append(&[0; PACKET_LENGTH_LEN]);
         state.ser_bin(&mut token);
         let (key, mut tag) = (derive(&self.keys[0], &salt, &binding(call)), [0; TAG_LEN]);
         SealingKey::new(&key).seal_in_place(0, &mut token[SALT_LEN..], &mut tag);
-        token.extend_from_slice(&tag);
+        token.append(&tag);
         URL_SAFE.encode_into(&token, &mut out.byte(b'"').bytes);
         out.byte(b'"');
     }
 
     /// The state in a token that is whole, fresh, unspent and made for this very call.
     pub fn open(&self, call: &Call, token: Json<'_>) -> Option<State> {
-        let mut token = URL_SAFE.decode(token.as_str()?.as_bytes())?;
-        let (salt, rest) = token.split_first_chunk_mut()?;
-        let (sealed, tag) = rest.split_last_chunk_mut()?;
+        let token = URL_SAFE.decode(token.as_str()?.as_bytes())?;
+        let (salt, rest) = token.split_first_chunk()?;
+        let (sealed, tag) = rest.split_last_chunk()?;
         let binding = binding(call);
         let state = self.keys.iter().find_map(|key| {
-            let (key, mut sealed) =
-                (OpeningKey::new(&derive(key, salt, &binding)), sealed.to_vec());
-            State::deserialize_bin(key.open_in_place(0, &mut sealed, tag).ok()?).ok()
+            let (key, mut copy) = (OpeningKey::new(&derive(key, salt, &binding)), Buffer::new());
+            copy.append(sealed);
+            State::deserialize_bin(key.open_in_place(0, &mut copy, tag).ok()?).ok()
         })?;
         let fresh = !state.time_left(call.0.context).is_zero();
         (fresh && lock(&self.spent).is_unspent(state.mark())).then_some(state)

@@ -273,3 +273,35 @@ fn encode_rare(rest: &[u8], out: &mut Buffer) -> usize {
     }
     length
 }
+
+#[cfg(test)]
+mod tests {
+    use wide::u8x32;
+
+    use super::*;
+
+    /// The other tests reach only the lanes that this processor chooses.
+    #[test]
+    fn the_portable_lanes_give_the_same_results() {
+        let parts = ["\\\\", "\\n", "\\\"", "\\/", "\\u00e9", "—", "\u{2028}", "\u{85}", "n"];
+        let mut random = fastrand::Rng::with_seed(64);
+        for _ in 0..3000 {
+            let (mut text, gap) = (String::new(), 1 << random.u8(..8));
+            for _ in 0..random.u8(..40) {
+                text.extend(std::iter::repeat_n('a', random.usize(..gap)));
+                text.push_str(parts[random.usize(..parts.len())]);
+            }
+            text.push_str(["", "\"a\tb", "\\", "\\x", "\n\0"][random.usize(..5)]);
+            let (text, at) = (text.as_bytes(), 0);
+
+            assert_eq!(Find { text, at }.run::<u8x32>(), find(text, at));
+            let (mut portable, mut chosen) = (Buffer::new(), Buffer::new());
+            let end = Decode { text, at, out: Some(&mut portable) }.run::<u8x32>();
+            assert_eq!(end, decode(text, at, Some(&mut chosen)));
+            assert_eq!(end, Decode { text, at, out: None }.run::<u8x32>());
+            Encode { text, at, spelt: false, out: &mut portable }.run::<u8x32>();
+            encode(text, at, false, &mut chosen);
+            assert_eq!(*portable, *chosen);
+        }
+    }
+}

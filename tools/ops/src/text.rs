@@ -1,4 +1,4 @@
-//! Reading the small texts that the kernel and service managers write, and making other
+//! Parsing the small texts that the kernel and service managers write, and making other
 //! programs' text fit to show. Nothing here knows what a text means.
 //!
 //! The searches stand in for `str`'s patterns, whose code and Unicode tables are large.
@@ -11,16 +11,6 @@ pub const MAX_EXACT: u64 = (1 << 53) - 1;
 /// Bytes as text; what is not UTF-8 becomes U+FFFD.
 pub fn lossy(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
-}
-
-/// A small file's text, or nothing: hosts differ in which kernel files they have.
-pub fn read(path: &str) -> String {
-    lossy(&crate::host::files::read(path).unwrap_or_default())
-}
-
-/// Like [`read`], for a path that is put together.
-pub fn read_at(path: Arguments) -> String {
-    read(&fmt::format(path))
 }
 
 /// The number that `text` starts with, held to [`MAX_EXACT`].

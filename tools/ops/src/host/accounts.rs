@@ -1,6 +1,7 @@
 //! Account names from /etc/passwd. NSS is left alone: a static binary cannot load it, and on a sick
 //! host it may hang.
 
+use super::files;
 use crate::text;
 
 /// The local accounts, as read at one moment.
@@ -8,7 +9,7 @@ pub struct Accounts(String);
 
 impl Accounts {
     pub fn read() -> Self {
-        Self(text::read("/etc/passwd"))
+        Self(files::text("/etc/passwd"))
     }
 
     /// The account's name, or its number if it has none here.

@@ -57,7 +57,7 @@ pub fn memory(mounts: &[Mount], membership: &str, ceiling: u64) -> Option<Limit>
     let mut tightest: Option<Limit> = None;
     loop {
         let figure = |file: &str, key| {
-            text::figure(&text::read_at(format_args!("{point}{group}/{file}")), key)
+            text::figure(&files::text_at(format_args!("{point}{group}/{file}")), key)
         };
         let bytes = figure(version.limit, "").unwrap_or(u64::MAX);
         if bytes < tightest.as_ref().map_or(ceiling, |limit| limit.bytes) {

@@ -6,6 +6,7 @@ use rustix::fd::{BorrowedFd, OwnedFd};
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RawDir, Stat};
 use rustix::io::{Errno, Result};
 use std::ffi::{CStr, CString, OsStr};
+use std::fmt;
 use std::mem::MaybeUninit;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
@@ -20,6 +21,16 @@ pub fn open(path: &[u8], flags: OFlags) -> Result<OwnedFd> {
 
 pub fn open_in(directory: BorrowedFd, path: &[u8], flags: OFlags) -> Result<OwnedFd> {
     fs::openat(directory, &*c_path(path)?, flags | OFlags::CLOEXEC, Mode::empty())
+}
+
+/// A small file's text, or nothing: hosts differ in which kernel files they have.
+pub fn text(path: &str) -> String {
+    text::lossy(&read(path).unwrap_or_default())
+}
+
+/// Like [`text()`], for a path that is put together.
+pub fn text_at(path: fmt::Arguments) -> String {
+    text(&fmt::format(path))
 }
 
 pub fn stat(path: &str, flags: AtFlags) -> Result<Stat> {

@@ -36,5 +36,5 @@ pub fn now() -> u64 {
 
 /// Seconds since boot, including time suspended.
 pub fn uptime() -> f64 {
-    text::decimal(&text::read("/proc/uptime")).unwrap_or(0.0)
+    text::decimal(&files::text("/proc/uptime")).unwrap_or(0.0)
 }

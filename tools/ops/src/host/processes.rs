@@ -143,7 +143,7 @@ impl Proc {
 /// The effective account and the resident bytes of a process, as `ps` reads them. The count in
 /// `stat` is cheaper, but lags by up to a few pages for each processor.
 pub fn account_and_memory(pid: u32) -> Option<(u32, u64)> {
-    let status = text::read_at(format_args!("/proc/{pid}/status"));
+    let status = files::text_at(format_args!("/proc/{pid}/status"));
     let uid = text::number(text::word(text::value(&status, "Uid:")?, 1))?;
     let kib = text::figure(&status, "VmRSS:");
     Some((uid as u32, kib.unwrap_or(0) * 1024))

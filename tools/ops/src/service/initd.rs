@@ -62,7 +62,7 @@ fn script(name: Name) -> Result<Program> {
 }
 
 fn ask(name: &str, script: &Program) -> Result<Status> {
-    if !has_status(&text::read(script.path())) {
+    if !has_status(&files::text(script.path())) {
         return Ok(Status::new(name, State::Unknown, "no status action"));
     }
     Ok(parse(name, &program::ask(&[script.path(), "status"])?))

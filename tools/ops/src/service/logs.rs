@@ -51,7 +51,7 @@ fn read_rotated(directory: &str, tail: &mut Tail) {
     let rotated = || names.iter().filter(|name| name.starts_with("@"));
     let Some(newest) = rotated().max() else { return };
     // A processor, such as `!gzip`, leaves something other than lines.
-    let is_text = text::value(&text::read_at(format_args!("{directory}/config")), "!").is_none();
+    let is_text = text::value(&files::text_at(format_args!("{directory}/config")), "!").is_none();
     let was_read = is_text && tail.read_file(&format!("{directory}/{newest}")).is_ok();
     let fate = if was_read { "continued into" } else { "could not read" };
     add!(tail.notes, "the log was rotated; {fate} {}", text::Quoted(newest));

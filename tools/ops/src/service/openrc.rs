@@ -2,7 +2,7 @@
 
 use super::program::{self, Output, Program};
 use super::{Elevator, Manager, Name, Result, State, Status, Visit, logs};
-use crate::host::tail::Tail;
+use crate::host::{files, tail::Tail};
 use crate::text;
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
@@ -59,7 +59,7 @@ impl Manager for OpenRc {
 
 /// Debian's OpenRC goes on calling a dead daemon `started`.
 fn has_died(name: &str) -> bool {
-    let pid = text::number(&text::read_at(format_args!("/run/{name}.pid")));
+    let pid = text::number(&files::text_at(format_args!("/run/{name}.pid")));
     let pid = pid.and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
     pid.is_some_and(|pid| test_kill_process(pid) == Err(Errno::SRCH))
 }

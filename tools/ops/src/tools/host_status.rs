@@ -88,7 +88,7 @@ fn warn_of_services(manager: &'static dyn Manager, warnings: &mut Vec<String>) {
 impl HostStatus {
     fn read_system(&mut self) {
         self.host = host::name();
-        let release = text::read("/etc/os-release");
+        let release = files::text("/etc/os-release");
         let os = text::value(&release, "PRETTY_NAME=");
         self.os = os.map(|os| os.strip_prefix("\"").map_or(os, |os| text::before(os, "\"")).into());
         let uname = rustix::system::uname();
@@ -100,10 +100,10 @@ impl HostStatus {
     }
 
     fn read_load(&mut self) {
-        let stat = text::read("/proc/stat");
+        let stat = files::text("/proc/stat");
         let is_cpu = |line: &&str| line.strip_prefix("cpu").is_some_and(|it| !it.starts_with(" "));
         self.cpus = text::lines(&stat).filter(is_cpu).count() as u64;
-        let load = text::read("/proc/loadavg");
+        let load = files::text("/proc/loadavg");
         for average in text::parts(&load, " ").take(3).filter_map(text::decimal) {
             self.load.push(average);
         }
@@ -113,18 +113,18 @@ impl HostStatus {
     }
 
     fn read_memory(&mut self, mounts: &[Mount]) {
-        let meminfo = text::read("/proc/meminfo");
+        let meminfo = files::text("/proc/meminfo");
         let bytes = |key| text::figure(&meminfo, key).unwrap_or(0) * 1024;
         self.memory_total_bytes = bytes("MemTotal:");
         self.memory_available_bytes = bytes("MemAvailable:");
         self.swap_total_bytes = bytes("SwapTotal:");
         self.swap_used_bytes = self.swap_total_bytes.saturating_sub(bytes("SwapFree:"));
-        let membership = text::read("/proc/self/cgroup");
+        let membership = files::text("/proc/self/cgroup");
         if let Some(limit) = cgroup::memory(mounts, &membership, self.memory_total_bytes) {
             (self.cgroup_limit_bytes, self.cgroup_used_bytes) =
                 (Some(limit.bytes), Some(limit.used));
         }
-        self.oom_kills = text::figure(&text::read("/proc/vmstat"), "oom_kill ");
+        self.oom_kills = text::figure(&files::text("/proc/vmstat"), "oom_kill ");
     }
 
     fn warn(&mut self, now: u64) {
@@ -165,7 +165,7 @@ impl HostStatus {
 }
 
 fn pressure(resource: &str) -> Option<f64> {
-    let figures = text::read_at(format_args!("/proc/pressure/{resource}"));
+    let figures = files::text_at(format_args!("/proc/pressure/{resource}"));
     text::decimal(text::after(&figures, "avg60=")?)
 }
 
@@ -173,7 +173,7 @@ fn temperature() -> Option<u64> {
     const ZONES: &str = "/sys/class/thermal";
     let mut millidegrees = None;
     for zone in &files::entries(ZONES).ok()? {
-        let reading = text::read_at(format_args!("{ZONES}/{zone}/temp"));
+        let reading = files::text_at(format_args!("{ZONES}/{zone}/temp"));
         millidegrees = millidegrees.max(text::number(&reading));
     }
     Some(millidegrees? / 1000)

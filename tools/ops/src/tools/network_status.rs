@@ -2,7 +2,7 @@
 
 use super::fail_with;
 use super::rows::{ROOM, Rows, fit};
-use crate::host::{self, network};
+use crate::host::{self, files, network};
 use crate::text::{self, add};
 use mcplet::{Encoded, Result, Schema, tool};
 
@@ -101,7 +101,7 @@ fn report() -> std::io::Result<Network> {
     }
 
     let mut resolvers = Vec::new();
-    for line in text::lines(&text::read("/etc/resolv.conf")) {
+    for line in text::lines(&files::text("/etc/resolv.conf")) {
         if text::word(line, 0) == "nameserver" {
             add!(resolvers, "{}", text::word(line, 1));
         }

@@ -28,6 +28,9 @@ mod linux {
     use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, netlink};
 
     const SOCK_DIAG_BY_FAMILY: u16 = 20;
+    const LOOPBACK_INTERFACE: u32 = 1;
+    /// What a user namespace shows for every account that it does not map.
+    const OVERFLOW_UID: u32 = 65534;
     /// A `nlmsghdr` and an `inet_diag_req_v2`.
     const REQUEST_BYTES: usize = 16 + 56;
     /// A `nlmsghdr` and an `inet_diag_msg`.
@@ -50,6 +53,7 @@ mod linux {
                 IpAddr::V6(ip) => put(address, &ip.octets()),
             }
         }
+        put(60, &LOOPBACK_INTERFACE.to_ne_bytes());
         // INET_DIAG_NOCOOKIE
         put(64, &[0xff; 8]);
 
@@ -61,10 +65,16 @@ mod linux {
         rustix::net::recv(&kernel, &mut reply, RecvFlags::DONTWAIT).ok()?;
 
         let [.., uid, inode] = *reply.as_chunks::<4>().0 else { return None };
-        // Failing the connection, the kernel describes a listener on its port. And a socket that has
-        // been closed has no inode, and is said to be root's.
+        // With no such connection, the kernel describes a listener on its port. And a socket that
+        // has been closed has no inode, and is said to be root's.
         let (is_found, is_same) = (reply[4..6] == request[4..6], reply[20..24] == request[24..28]);
-        (is_found && is_same && inode != [0; 4]).then_some(u32::from_ne_bytes(uid))
+        let uid = (is_found && is_same && inode != [0; 4]).then_some(u32::from_ne_bytes(uid));
+        uid.filter(|&uid| uid != OVERFLOW_UID || maps_every_account())
+    }
+
+    fn maps_every_account() -> bool {
+        std::fs::read_to_string("/proc/self/uid_map")
+            .is_ok_and(|map| map.ends_with(" 4294967295\n"))
     }
 
     #[cfg(test)]

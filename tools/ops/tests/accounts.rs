@@ -13,16 +13,26 @@ use std::process::{Command, Stdio};
 const SERVER: u32 = 4242;
 const STRANGER: u32 = 4243;
 
-/// The status line that each account gets for `whoami`, from a server that `SERVER` runs.
-fn statuses<const N: usize>(token: Option<&str>, accounts: [u32; N]) -> [String; N] {
+/// The status line that each account gets for `whoami`, from a server that `SERVER` runs through
+/// `unshare` with the given options.
+fn statuses<const N: usize>(
+    unshare: &[&str],
+    token: Option<&str>,
+    accounts: [u32; N],
+) -> [String; N] {
     // The build directory may be closed to other accounts.
     let scratch = tempfile::tempdir().unwrap();
     std::fs::set_permissions(&scratch, PermissionsExt::from_mode(0o755)).unwrap();
     let copy = scratch.path().join("mcplet-ops");
     output_of(Command::new("install").arg(program()).arg(&copy));
 
-    let mut command = Command::new(copy);
-    command.args(["--service-manager", "none", "--http", "0"]).env_clear().uid(SERVER);
+    let mut command = Command::new("unshare");
+    command
+        .args(unshare)
+        .arg(copy)
+        .args(["--service-manager", "none", "--http", "0"])
+        .env_clear()
+        .uid(SERVER);
     command.envs(token.map(|token| ("MCP_AUTH_TOKEN", token)));
     let mut server = Owned::spawn(command.stderr(Stdio::piped()));
     let announced =
@@ -40,9 +50,11 @@ fn statuses<const N: usize>(token: Option<&str>, accounts: [u32; N]) -> [String;
 }
 
 #[test]
-#[ignore = "needs root and busybox"]
+#[ignore = "needs root, busybox and user namespaces"]
 fn another_account_needs_a_token() {
     let (served, refused) = ("HTTP/1.1 200 OK", "HTTP/1.1 403 Forbidden");
-    assert_eq!(statuses(None, [SERVER, 0, STRANGER]), [served, served, refused]);
-    assert_eq!(statuses(Some("secret"), [STRANGER]), [served]);
+    assert_eq!(statuses(&[], None, [SERVER, 0, STRANGER]), [served, served, refused]);
+    assert_eq!(statuses(&[], Some("secret"), [STRANGER]), [served]);
+    // There the server and every account outside read as the same uid.
+    assert_eq!(statuses(&["--user"], None, [STRANGER]), [refused]);
 }

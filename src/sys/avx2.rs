@@ -25,25 +25,25 @@ pub(super) fn run<K: Kernel>(kernel: K) -> Result<usize, K> {
     }
 }
 
-/// For each way to mark eight bytes, where each byte of the output comes from. A marked byte comes
-/// after byte 8, the prefix, and an unmarked one comes only if there is a prefix.
+/// For each choice among eight bytes, where each byte of the output comes from. The chosen bytes
+/// alone are kept; or if `prefixed`, all are, and byte 8 comes before each chosen one.
 const fn shuffles<const N: usize>(prefixed: bool) -> [[u8; N]; 256] {
-    let (mut table, mut marked) = ([[0; N]; 256], 0);
-    while marked < 256 {
+    let (mut table, mut chosen) = ([[0; N]; 256], 0);
+    while chosen < 256 {
         let (mut from, mut to) = (0, 0);
         while from < 8 {
-            let is_marked = marked >> from & 1 == 1;
-            if is_marked && prefixed {
-                table[marked][to] = 8;
+            let is_chosen = chosen >> from & 1 == 1;
+            if is_chosen && prefixed {
+                table[chosen][to] = 8;
                 to += 1;
             }
-            if is_marked || prefixed {
-                table[marked][to] = from;
+            if is_chosen || prefixed {
+                table[chosen][to] = from;
                 to += 1;
             }
             from += 1;
         }
-        marked += 1;
+        chosen += 1;
     }
     table
 }
@@ -52,15 +52,15 @@ static KEPT: [[u8; 8]; 256] = shuffles(false);
 static PREFIXED: [[u8; 16]; 256] = shuffles(true);
 
 impl Avx2 {
-    /// Appends the `marked` lanes; or with a prefix all of them, and that before each marked one.
+    /// Appends the `chosen` lanes; or with a prefix all of them, and that before each chosen one.
     #[inline(always)]
-    fn append_shuffled(self, marked: u64, prefix: Option<u8>, out: &mut Vec<u8>) {
+    fn append_shuffled(self, chosen: u64, prefix: Option<u8>, out: &mut Vec<u8>) {
         assert!(out.capacity() - out.len() >= ROOM);
         // SAFETY: the room holds what both halves write, and the new length covers only that.
         unsafe {
             let (start, mut length) = (out.as_mut_ptr(), out.len());
-            length += store_32(self.0[0], marked as u32, prefix, start.add(length));
-            length += store_32(self.0[1], (marked >> 32) as u32, prefix, start.add(length));
+            length += store_32(self.0[0], chosen as u32, prefix, start.add(length));
+            length += store_32(self.0[1], (chosen >> 32) as u32, prefix, start.add(length));
             out.set_len(length);
         }
     }
@@ -68,12 +68,12 @@ impl Avx2 {
 
 /// Writes at most 64 bytes at `to`, which must have room for them, and returns how many count.
 #[inline(always)]
-unsafe fn store_32(bytes: __m256i, marked: u32, prefix: Option<u8>, to: *mut u8) -> usize {
+unsafe fn store_32(bytes: __m256i, chosen: u32, prefix: Option<u8>, to: *mut u8) -> usize {
     // SAFETY: see `Avx2`. Each store is of sixteen bytes, and at most sixteen after the last.
     unsafe {
         let (low, high) = (_mm256_castsi256_si128(bytes), _mm256_extracti128_si256(bytes, 1));
         let (filler, prefixed) = (_mm_set1_epi8(prefix.unwrap_or(0) as i8), prefix.is_some());
-        let [a, b, c, d] = marked.to_le_bytes();
+        let [a, b, c, d] = chosen.to_le_bytes();
         let mut length = store_8(_mm_unpacklo_epi64(low, filler), a, prefixed, to);
         length += store_8(_mm_unpackhi_epi64(low, filler), b, prefixed, to.add(length));
         length += store_8(_mm_unpacklo_epi64(high, filler), c, prefixed, to.add(length));
@@ -83,8 +83,8 @@ unsafe fn store_32(bytes: __m256i, marked: u32, prefix: Option<u8>, to: *mut u8)
 
 /// Writes sixteen bytes at `to`, which must have room for them, and returns how many count.
 #[inline(always)]
-unsafe fn store_8(eight: __m128i, marked: u8, prefixed: bool, to: *mut u8) -> usize {
-    let (index, count) = (usize::from(marked), marked.count_ones() as usize);
+unsafe fn store_8(eight: __m128i, chosen: u8, prefixed: bool, to: *mut u8) -> usize {
+    let (index, count) = (usize::from(chosen), chosen.count_ones() as usize);
     // SAFETY: see `Avx2`. Each load is of one whole row.
     unsafe {
         let (shuffle, length) = match prefixed {

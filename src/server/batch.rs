@@ -93,6 +93,10 @@ impl Exchange for Batch {
         Poll::Ready(if replied { Step::Reply(Status::OK) } else { Step::End })
     }
 
+    fn has_progress(&self) -> bool {
+        self.running.iter().any(|exchange| exchange.has_progress())
+    }
+
     #[cfg(feature = "http")]
     fn outlives_connection(&mut self) -> bool {
         self.running.retain_mut(|exchange| exchange.outlives_connection());

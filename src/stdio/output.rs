@@ -91,7 +91,7 @@ impl Output {
 
     /// Blocks until a reply cannot reach the client in one read with its progress. Claude Code and
     /// the TypeScript SDK would handle the reply first, and then report a connection error for a
-    /// progress token that they no longer know.
+    /// progress token that they no longer know. The call has ended, so it is too late to cancel.
     fn keep_gap(&self, reported: Reported) -> crate::Result<Reply> {
         let gap = || {
             let (stream, sent) = &*lock(&self.stream);

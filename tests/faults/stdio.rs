@@ -75,6 +75,8 @@ fn a_client_that_does_not_read_is_not_read_from_and_loses_nothing() {
 fn a_reply_does_not_come_in_one_read_with_its_progress() {
     use std::io::Read;
 
+    use crate::client::{initialize, old_call};
+
     let (pipe, writer) = std::io::pipe().unwrap();
     let (socket, theirs) = UnixStream::pair().unwrap();
     let ends: [(Box<dyn Read>, OwnedFd); 2] =
@@ -93,6 +95,14 @@ fn a_reply_does_not_come_in_one_read_with_its_progress() {
             assert_eq!(read()["params"]["progressToken"], id);
             assert_eq!(text(&read()), "a");
         }
+        let mut opening = initialize();
+        opening["params"]["protocolVersion"] = json!("2025-03-26");
+        send(&mut server, opening);
+        assert_eq!(read()["id"], 0);
+        send(&mut server, json!([watched(old_call(3, "nap", json!({"text": "b", "ms": 0})))]));
+        std::thread::sleep(Duration::from_millis(50));
+        assert_eq!(read()["params"]["progressToken"], 3);
+        assert_eq!(text(&read()[0]), "b");
     }
 }
 

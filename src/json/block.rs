@@ -73,11 +73,18 @@ pub(super) fn marks_to_read(bytes: &[u8], at: usize) -> u64 {
     fn marks(bytes: &[u8], at: usize, block: usize) -> u64 {
         special(Block::at(bytes, at + block * WIDTH).0).bits() << (block * WIDTH)
     }
-    let rest = bytes.get(at..).unwrap_or_default();
-    match rest.first_chunk::<SPAN>() {
-        Some(span) => marks(span, 0, 0) | marks(span, 0, 1) | marks(span, 0, 2) | marks(span, 0, 3),
-        None => (0..=rest.len() / WIDTH).fold(0, |all, block| all | marks(bytes, at, block)),
+    #[inline(never)]
+    fn short(bytes: &[u8], at: usize) -> u64 {
+        let blocks = bytes.len().saturating_sub(at) / WIDTH;
+        (0..=blocks).fold(0, |all, block| all | marks(bytes, at, block))
     }
+    // Near the end it takes the last whole span, and shifts out what comes before `at`.
+    let start = at.min(bytes.len().wrapping_sub(SPAN));
+    let Some(span) = bytes.get(start..).and_then(<[u8]>::first_chunk::<SPAN>) else {
+        return short(bytes, at);
+    };
+    let all = marks(span, 0, 0) | marks(span, 0, 1) | marks(span, 0, 2) | marks(span, 0, 3);
+    if start == at { all } else { (all >> 1 | 1 << (SPAN - 1)) >> (at - start - 1) }
 }
 
 /// The index of the first line feed.

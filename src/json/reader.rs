@@ -116,6 +116,13 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Whether the next token starts with `byte`.
+    #[inline(always)]
+    fn is_next(&mut self, byte: u8) -> bool {
+        self.byte(self.at) == byte || self.peek_past_space() == byte
+    }
+
+    #[cold]
     #[inline(never)]
     fn peek_past_space(&mut self) -> u8 {
         while let b' ' | b'\t' | b'\n' | b'\r' = self.byte(self.at) {
@@ -162,11 +169,11 @@ impl<'a> Reader<'a> {
     /// Reads a member's key with `read`, and the colon after it.
     #[inline(always)]
     fn key_by<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
-        if self.peek() != b'"' {
+        if !self.is_next(b'"') {
             return Err(self.fail(self.at, Cause::Key));
         }
         let key = read(self)?;
-        if self.peek() != b':' {
+        if !self.is_next(b':') {
             return Err(self.fail(self.at, Cause::Colon));
         }
         self.at += 1;
@@ -201,7 +208,14 @@ impl<'a> Reader<'a> {
     /// Checks the next value.
     #[inline(always)]
     pub(crate) fn skip(&mut self) -> Result<(), Error> {
-        match self.peek() {
+        let first = self.peek();
+        self.skip_from(first)
+    }
+
+    /// Checks the value whose `first` byte `peek` found.
+    #[inline(always)]
+    pub(crate) fn skip_from(&mut self, first: u8) -> Result<(), Error> {
+        match first {
             b'"' => self.skip_string(),
             first => self.skip_other(first),
         }

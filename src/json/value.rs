@@ -22,6 +22,21 @@ pub enum Kind {
     Object,
 }
 
+impl Kind {
+    /// The type of the value that starts with this byte.
+    #[inline(always)]
+    pub(crate) fn of(first: u8) -> Kind {
+        match first {
+            b'"' => Kind::String,
+            b'{' => Kind::Object,
+            b'[' => Kind::Array,
+            b't' | b'f' => Kind::Bool,
+            b'n' => Kind::Null,
+            _ => Kind::Number,
+        }
+    }
+}
+
 /// One valid JSON value, borrowed from its document. Lookups read the text again each time.
 #[derive(Clone, Copy, Debug)]
 pub struct Json<'a>(
@@ -63,14 +78,7 @@ impl<'a> Json<'a> {
     /// The value's type.
     #[inline]
     pub fn kind(self) -> Kind {
-        match self.0.as_bytes().first() {
-            Some(b'"') => Kind::String,
-            Some(b'{') => Kind::Object,
-            Some(b'[') => Kind::Array,
-            Some(b't' | b'f') => Kind::Bool,
-            Some(b'n') => Kind::Null,
-            _ => Kind::Number,
-        }
+        Kind::of(self.0.bytes().next().unwrap_or(0))
     }
 
     /// Whether the value is `null`.

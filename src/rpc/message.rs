@@ -126,6 +126,14 @@ impl<'a> Message<'a> {
         (!value.is_null()).then_some(value)
     }
 
+    /// A field's type, which its first byte tells; `null` is read as absent.
+    #[inline(always)]
+    pub fn kind(self, field: Field) -> Option<Kind> {
+        let (start, end) = self.spans.0[field as usize];
+        let first = self.text.as_bytes().get(start as usize).filter(|_| end != 0)?;
+        Some(Kind::of(*first)).filter(|&kind| kind != Kind::Null)
+    }
+
     /// A member of `params` that is not among the fields.
     pub fn param(self, key: &str) -> Result<Option<Json<'a>>, Fault> {
         member(self.get(Field::Params), key)
@@ -153,7 +161,7 @@ impl<'a> Message<'a> {
             Ok(Role::Response)
         } else if !self.get(Field::JsonRpc).is_some_and(|version| version.is("2.0")) {
             invalid(r#"a message needs "jsonrpc": "2.0""#)
-        } else if self.get(Field::Method).is_none_or(|method| method.kind() != Kind::String) {
+        } else if self.kind(Field::Method) != Some(Kind::String) {
             invalid(r#"a request needs a "method", as a string"#)
         } else if !self.has(Field::Id) {
             Ok(Role::Notification)
@@ -198,26 +206,29 @@ impl Scan<'_> {
     fn object(&mut self, parent: Option<Field>) -> Result<(), json::Error> {
         let mut more = self.reader.open(b'}')?;
         while more {
-            let key = self.reader.key()?;
-            let field = field(parent, &key);
+            let key_at = self.reader.position();
+            let field = field(parent, &self.reader.key()?);
             let first = self.reader.peek();
             let start = self.reader.position();
             match field {
                 Some(Field::Params | Field::Meta) if first == b'{' => self.object(field)?,
-                _ => self.reader.skip()?,
+                _ => self.reader.skip_from(first)?,
             }
             if let Some(field) = field {
                 if self.spans.0[field as usize].1 != 0 {
-                    self.repeated = self
-                        .repeated
-                        .take()
-                        .filter(|first| first == "id")
-                        .or_else(|| Some(String::from(&*key)));
+                    self.note_repeated(key_at);
                 }
                 self.spans.set(field, start, self.reader.position());
             }
             more = self.reader.more(b'}')?;
         }
         Ok(())
+    }
+
+    #[cold]
+    fn note_repeated(&mut self, key_at: usize) {
+        if self.repeated.as_deref() != Some("id") {
+            self.repeated = Json::checked(self.reader.raw_at(key_at)).as_str().map(String::from);
+        }
     }
 }

@@ -24,11 +24,9 @@ pub(super) struct Request<'a, 'p> {
 impl<'a> Request<'a, '_> {
     #[inline]
     pub fn require_object(&self, field: Field, name: &str) -> Result<(), Fault> {
-        match self.message.get(field) {
-            Some(value) if value.kind() != Kind::Object => {
-                Err(Fault::params(&["`", name, "` must be an object"]))
-            }
-            _ => Ok(()),
+        match self.message.kind(field) {
+            None | Some(Kind::Object) => Ok(()),
+            _ => Err(Fault::params(&["`", name, "` must be an object"])),
         }
     }
 

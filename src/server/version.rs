@@ -14,12 +14,12 @@ impl Request<'_, '_> {
     #[inline]
     pub(super) fn choose_revision(&self, era: Option<&Era>) -> Result<&'static Revision, Fault> {
         const MISSING: &str = "`params._meta` needs io.modelcontextprotocol/";
-        let capabilities = self.message.get(Field::Capabilities);
+        let capabilities = self.message.kind(Field::Capabilities);
         if let Some(name) = self.message.get(Field::Version).and_then(Json::as_str) {
             #[cfg(feature = "http")]
             self.check_version_header(&name)?;
             let revision = Revision::find(&*name).ok_or_else(|| unsupported(&name))?;
-            if revision.stateless && capabilities.is_none_or(|value| value.kind() != Kind::Object) {
+            if revision.stateless && capabilities != Some(Kind::Object) {
                 return Err(Fault::params(&[MISSING, "clientCapabilities, an object"]));
             }
             #[cfg(feature = "http")]

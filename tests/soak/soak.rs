@@ -30,7 +30,7 @@ const SETTLE: Duration = Duration::from_secs(12);
 const HOLDINGS: [(&str, u64); 5] = [
     ("live blocks", 64),
     ("live KiB", 1024),
-    ("private resident KiB", 4096),
+    ("private resident KiB", 2048),
     ("descriptors", 0),
     ("threads", 0),
 ];

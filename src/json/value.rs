@@ -111,14 +111,19 @@ impl<'a> Json<'a> {
         (self.kind() == Kind::Number).then(|| Decimal::new(self.0))
     }
 
+    /// The value of a whole number whose size fits 64 bits, however it is spelt.
+    pub(crate) fn as_integer(self) -> Option<i128> {
+        self.as_decimal()?.integer()
+    }
+
     /// The value of a whole number that fits, however it is spelt.
     pub fn as_i64(self) -> Option<i64> {
-        self.as_decimal()?.integer()?.try_into().ok()
+        self.as_integer()?.try_into().ok()
     }
 
     /// The value of a whole number that fits, however it is spelt.
     pub fn as_u64(self) -> Option<u64> {
-        self.as_decimal()?.integer()?.try_into().ok()
+        self.as_integer()?.try_into().ok()
     }
 
     /// The nearest finite value of a number.

@@ -129,8 +129,8 @@ impl<'a> Message<'a> {
     /// A field's type, which its first byte tells; `null` is read as absent.
     #[inline(always)]
     pub fn kind(self, field: Field) -> Option<Kind> {
-        let (start, end) = self.spans.0[field as usize];
-        let first = self.text.as_bytes().get(start as usize).filter(|_| end != 0)?;
+        let (start, _) = self.spans.0[field as usize];
+        let first = self.text.as_bytes().get(start as usize).filter(|_| self.has(field))?;
         Some(Kind::of(*first)).filter(|&kind| kind != Kind::Null)
     }
 

@@ -23,7 +23,7 @@ impl FromJson for bool {
 }
 
 fn integer(reader: &mut Reader<'_>) -> Option<i128> {
-    reader.value().ok()?.as_decimal()?.integer()
+    reader.value().ok()?.as_integer()
 }
 
 macro_rules! numbers {

@@ -96,12 +96,11 @@ impl Request<'_, '_> {
 
 /// Integers are compared by value, and must be ones that no proxy rounds.
 fn mirrors(header: &[u8], value: Json<'_>) -> bool {
-    let integer = |value: Json<'_>| value.as_decimal()?.integer();
-    match (value.as_str(), integer(value)) {
+    match (value.as_str(), value.as_integer()) {
         (Some(text), _) => text.as_bytes() == header,
         (_, Some(number)) => {
             number.unsigned_abs() < 1 << 53
-                && Json::parse(header).ok().and_then(integer) == Some(number)
+                && Json::parse(header).ok().and_then(Json::as_integer) == Some(number)
         }
         _ => value.raw().as_bytes() == header,
     }

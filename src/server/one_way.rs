@@ -29,8 +29,7 @@ impl Runtime {
 
 /// `"7"` and `7` are two ids, but `"\u0037"` is the first and `7.0` the second.
 fn is_same_id(one: Json<'_>, other: Json<'_>) -> bool {
-    let integer = |id: Json<'_>| id.as_decimal()?.integer();
     one.raw() == other.raw()
         || one.as_str().is_some_and(|text| other.is(&text))
-        || integer(one).is_some_and(|number| integer(other) == Some(number))
+        || one.as_integer().is_some_and(|number| other.as_integer() == Some(number))
 }

@@ -96,7 +96,7 @@ impl Writer {
     }
 
     /// Writes an array of strings.
-    pub(crate) fn strings<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>) -> &mut Self {
+    pub fn strings<'a>(&mut self, texts: impl IntoIterator<Item = &'a str>) -> &mut Self {
         self.open_array();
         for text in texts {
             self.string(text);

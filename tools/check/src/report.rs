@@ -8,7 +8,7 @@ use mcplet::wire::Revision;
 
 use crate::findings::Finding;
 use crate::rules::Level;
-use crate::text::{excerpt, plural, strings};
+use crate::text::{excerpt, plural};
 
 const WIDTH: usize = 100;
 /// The indent and the label before each line of a finding.
@@ -90,7 +90,7 @@ impl Report {
             out.open_object().key("revision").string(revision.name);
             out.key("era").string(if revision.stateless { "modern" } else { "legacy" });
             out.key("listMs").number(time.as_micros() as f64 / 1e3);
-            strings(out.key("tools"), tools).close_object();
+            out.key("tools").strings(tools.iter().map(String::as_str)).close_object();
         }
         findings_json(out.close_array(), &self.findings).close_object().to_text() + "\n"
     }
@@ -129,7 +129,7 @@ pub fn findings_json<'w>(out: &'w mut Writer, findings: &[Finding]) -> &'w mut W
     out.key("findings").open_array();
     for Finding { rule, seen, more } in findings {
         out.open_object().key("id").string(rule.id).key("level").string(rule.level.name());
-        strings(out.key("seen"), seen).key("more").bool(*more);
+        out.key("seen").strings(seen.iter().map(String::as_str)).key("more").bool(*more);
         out.key("breaks").string(rule.breaks).key("fix").string(rule.fix).close_object();
     }
     out.close_array()

@@ -1,6 +1,6 @@
 //! Showing what a server sent. Its text must not steer the terminal or forge a line of the report.
 
-use mcplet::json::{Json, Writer};
+use mcplet::json::Json;
 pub use mcplet::wire::printable;
 
 const EXCERPT: usize = 200;
@@ -34,13 +34,4 @@ pub fn member(object: Json<'_>, key: &str) -> String {
 
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// Writes an array of strings.
-pub fn strings<'a>(out: &mut Writer, items: impl IntoIterator<Item = &'a String>) -> &mut Writer {
-    out.open_array();
-    for item in items {
-        out.string(item);
-    }
-    out.close_array()
 }

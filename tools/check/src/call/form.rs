@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Write};
 use mcplet::json::{Json, Writer};
 
 use crate::client::own;
-use crate::text::{excerpt, member, strings};
+use crate::text::{excerpt, member};
 
 /// Prompts for each field. Returns the content to accept with, or `None` to decline.
 pub fn fill(
@@ -104,7 +104,7 @@ fn parse(typed: &str, kind: &str, choices: &[String]) -> Option<String> {
         "number" => out.number(typed.trim().parse().ok().filter(|n: &f64| n.is_finite())?),
         "array" => {
             let chosen: Vec<&String> = typed.split(',').map(choose).collect::<Option<_>>()?;
-            strings(&mut out, chosen)
+            out.strings(chosen.into_iter().map(String::as_str))
         }
         _ if choices.is_empty() => out.string(typed),
         _ => out.string(choose(typed)?),

@@ -266,6 +266,11 @@ fn found(path: &[u8], usage: Usage, stat: &Stat) -> Found {
 mod tests {
     use super::*;
 
+    fn by_file_count(root: &std::path::Path, goes_on: bool) -> Survey {
+        let root = root.as_os_str().as_encoded_bytes();
+        survey(root, &[], 5, |usage| usage.files, &mut |_| goes_on).unwrap()
+    }
+
     #[test]
     fn a_stopped_walk_names_the_directories_that_it_did_not_reach() {
         let root = tempfile::tempdir().unwrap();
@@ -275,14 +280,7 @@ mod tests {
                 std::fs::write(directory.join(file.to_string()), "").unwrap();
             }
         }
-        let survey = survey(
-            root.path().as_os_str().as_encoded_bytes(),
-            &[],
-            5,
-            |usage| usage.files,
-            &mut |_| false,
-        )
-        .unwrap();
+        let survey = by_file_count(root.path(), false);
         assert_eq!(survey.total.files, STRIDE);
         assert_eq!(survey.not_reached.len(), 2);
         assert!(!survey.not_reached.contains(&survey.stopped_in.unwrap()));
@@ -292,14 +290,7 @@ mod tests {
     fn a_tree_deeper_than_the_limit_is_marked() {
         let root = tempfile::tempdir().unwrap();
         std::fs::create_dir_all(root.path().join("d/".repeat(MAX_DEPTH + 5))).unwrap();
-        let survey = survey(
-            root.path().as_os_str().as_encoded_bytes(),
-            &[],
-            5,
-            |usage| usage.files,
-            &mut |_| true,
-        )
-        .unwrap();
+        let survey = by_file_count(root.path(), true);
         assert_eq!(survey.too_deep, 1);
     }
 }

@@ -119,7 +119,7 @@ pub fn disk_hogs(
         files.offer(0, &File { path, bytes: usage.bytes, modified: &text::utc(*modified) });
     }
     let lists = (directories.list(ROOM * 6 / 13), files.list(ROOM * 6 / 13));
-    let (found, shown) = (directories.offered + files.offered, directories.shown + files.shown);
+    let (found, shown) = (directories.offered() + files.offered(), directories.shown + files.shown);
     if let Some(count) = omitted(found, shown) {
         add!(notes, "rows left out for length: {count}");
     }

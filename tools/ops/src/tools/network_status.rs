@@ -56,13 +56,13 @@ fn report() -> std::io::Result<Network> {
     let mut default_routes = Rows::new(8);
     // Gives whether there are any through `link`.
     let mut offer_routes = |link: Option<u32>, interface: Option<&str>| {
-        let before = default_routes.offered;
+        let before = default_routes.offered();
         for (index, route) in routes.iter().enumerate().filter(|(_, route)| route.link == link) {
             let gateway = route.gateway.map(|gateway| format!("{gateway}"));
             default_routes
                 .offer(!index as u64, &Route { interface, gateway, metric: route.metric });
         }
-        default_routes.offered > before
+        default_routes.offered() > before
     };
     offer_routes(None, None);
 

@@ -12,15 +12,13 @@ pub const ROOM: usize = 13_000;
 /// The rows with the highest ranks, highest first. Equal ranks keep their order of arrival.
 pub struct Rows {
     kept: Top<String>,
-    /// How many rows were offered.
-    pub offered: usize,
-    /// How many of them [`Rows::list`] gave.
+    /// How many rows [`Rows::list`] gave.
     pub shown: usize,
 }
 
 impl Rows {
     pub const fn new(limit: usize) -> Self {
-        Self { kept: Top::new(limit), offered: 0, shown: 0 }
+        Self { kept: Top::new(limit), shown: 0 }
     }
 
     pub fn offer(&mut self, rank: u64, row: &(impl Schema + ?Sized)) {
@@ -29,12 +27,16 @@ impl Rows {
 
     #[inline(never)]
     fn keep(&mut self, rank: u64, write: &dyn Fn(&mut Writer)) {
-        self.offered += 1;
         self.kept.offer(rank, || {
             let mut out = Writer::new();
             write(&mut out);
             out.to_text()
         });
+    }
+
+    /// How many rows were offered.
+    pub fn offered(&self) -> usize {
+        self.kept.offered
     }
 
     /// As many rows as fit in `room` bytes. `T` is the type of those that were offered.
@@ -59,7 +61,7 @@ impl Rows {
 
     /// How many rows the list lacks, if any.
     pub fn omitted(&self) -> Option<u64> {
-        omitted(self.offered, self.shown)
+        omitted(self.offered(), self.shown)
     }
 }
 

@@ -50,10 +50,10 @@ pub fn service_status(
     });
     listed.map_err(fail)?;
     report.failed = Some(failed.list(ROOM / 4));
-    report.other = (other.offered > 0).then(|| other.list(ROOM / 4));
+    report.other = (other.offered() > 0).then(|| other.list(ROOM / 4));
     report.running = Some(running.list(ROOM / 4));
     report.stopped = Some(stopped.list(ROOM / 4));
-    report.omitted = omitted(lists.iter().map(|rows| rows.offered - rows.shown).sum(), 0);
+    report.omitted = omitted(lists.iter().map(|rows| rows.offered() - rows.shown).sum(), 0);
     Ok(report)
 }
 

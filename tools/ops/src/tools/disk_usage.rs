@@ -1,7 +1,7 @@
 //! How full the file systems are.
 
 use super::rows::{ROOM, Rows, fit};
-use super::{fail_about, fail_with, gib, percent};
+use super::{fail_about, fail_with, gib, given, percent};
 use crate::host::mounts::{self, Mount, Space};
 use crate::text::{self, add};
 use crate::{deadline, host};
@@ -51,7 +51,7 @@ pub fn disk_usage(
 ) -> Result<DiskUsage> {
     let mounts = mount_table()?;
     let (mut warnings, mut rows) = (Vec::new(), Rows::new(100));
-    if let Some(path) = path {
+    if let Some(path) = given(path) {
         let space = locate(path)?;
         describe(mounts::holding(&mounts, &space.path), &space, &mut rows, &mut warnings);
     } else {

@@ -37,6 +37,11 @@ pub const ALL: &[Tool] = &[
     restart_service::restart_service::TOOL,
 ];
 
+/// An optional text, unless it is blank: models and proxies send `""` for what they leave out.
+fn given(argument: Option<&str>) -> Option<&str> {
+    argument.map(str::trim_ascii).filter(|text| !text.is_empty())
+}
+
 /// An error that names the host, as results do: a client may have several of these servers.
 fn fail(why: impl Display) -> Error {
     fail_with("", &why)

@@ -70,9 +70,13 @@ pub fn omitted(total: usize, shown: usize) -> Option<u64> {
     (total > shown).then(|| (total - shown) as u64)
 }
 
-/// Drops the texts that do not fit in `room` bytes of JSON.
-pub fn fit(texts: &mut Vec<String>, room: usize) {
+/// Drops the rows that do not fit in `room` bytes of JSON, and gives their number.
+pub fn fit<T: Schema>(rows: &mut Vec<T>, room: usize) -> usize {
     let mut json = Writer::new();
-    let count = texts.iter().take_while(|text| json.string(text).as_bytes().len() <= room).count();
-    texts.truncate(count);
+    let fits = |row: &&T| {
+        row.write(&mut json);
+        json.as_bytes().len() <= room
+    };
+    let kept = rows.iter().take_while(fits).count();
+    rows.drain(kept..).count()
 }

@@ -7,6 +7,7 @@ mod audit;
 mod config;
 mod deadline;
 mod host;
+mod mask;
 mod prompts;
 mod service;
 mod table;

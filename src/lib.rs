@@ -15,16 +15,18 @@ pub mod json;
 mod limits;
 mod lines;
 mod pool;
-mod printable;
 mod revision;
 mod rpc;
 mod schema;
 mod server;
+pub mod stderr;
 mod stdio;
+mod sync;
 mod sys;
 #[cfg(feature = "tasks")]
 mod tasks;
 pub mod testing;
+pub mod text;
 mod uri;
 pub mod wire;
 
@@ -60,15 +62,9 @@ pub mod __private {
     pub use crate::tasks::Task;
 }
 
-use std::io::Write;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use ring::rand::{SecureRandom, SystemRandom};
 
-/// Locks a mutex. A panic costs one call, so it must not poison what other calls share.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use sync::lock;
 
 /// Joins the parts of a message. It is a fraction of the code of `format!` at each use.
 #[inline(never)]
@@ -80,16 +76,13 @@ fn join(parts: &[&str]) -> String {
 
 /// The start of something that a client sent, short enough to quote, and a mark if it was cut.
 fn excerpt(text: &str) -> (&str, &'static str) {
-    const BYTES: usize = 80;
-    match (BYTES..text.len()).find_map(|end| text.get(..end)) {
-        Some(start) => (start, "…"),
-        None => (text, ""),
-    }
+    let start = text::truncate(text);
+    (start, if text::excerpt(text) == text { "" } else { "…" })
 }
 
 /// Writes a line to stderr in one piece. Unlike `eprintln!`, it survives a closed stderr.
 fn report(parts: &[&str]) {
-    let _ = std::io::stderr().write_all(join(&[&join(parts), "\n"]).as_bytes());
+    stderr::report(join(parts));
 }
 
 /// Starts a thread that nobody waits for. The box keeps this to one copy of the library's code.

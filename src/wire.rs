@@ -2,7 +2,7 @@
 
 pub use crate::base64::encode_header;
 pub use crate::lines::{Line, Lines};
-pub use crate::printable::printable;
 pub use crate::revision::Revision;
 pub use crate::rpc::code;
 pub use crate::schema::lint;
+pub use crate::text::printable;

@@ -16,9 +16,9 @@ pub use deprecated::{Root, Sampled, Sampling};
 use crate::call::{Call, Capability, Posted};
 use crate::error::Cause;
 use crate::json::{Json, JsonBuf, Kind, Writer};
-use crate::printable::printable;
 use crate::rpc::{Fault, Field as Member, member};
 use crate::schema::{Field, Purpose, Shape};
+use crate::text::printable;
 use crate::{Error, Result, join};
 use seal::{Asked, State};
 

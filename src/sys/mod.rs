@@ -18,7 +18,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
-pub(crate) use platform::{blank_variable, catch_signals, terminate};
+pub(crate) use platform::{blank_variable, catch_signals, terminate, try_write_stderr};
 #[cfg(feature = "http")]
 pub(crate) use platform::{
     bound_unsent, descriptor_room, return_free_pages, return_large_blocks, termination,

@@ -173,3 +173,22 @@ pub fn return_free_pages() {
     // SAFETY: it takes no pointer.
     let _ = unsafe { libc::malloc_trim(0) };
 }
+
+/// Writes the start of `bytes` to standard error, or fails if that would block. It goes around the
+/// standard library's lock, which a tool that is stuck in `eprintln!` holds.
+pub fn try_write_stderr(bytes: &[u8]) -> io::Result<usize> {
+    if !stderr_has_room() {
+        return Err(io::ErrorKind::WouldBlock.into());
+    }
+    // A pipe that is ready has room for this much.
+    let length = bytes.len().min(libc::PIPE_BUF);
+    // SAFETY: the pointer is to at least `length` bytes.
+    let written = unsafe { libc::write(libc::STDERR_FILENO, bytes.as_ptr().cast(), length) };
+    usize::try_from(written).map_err(|_| io::Error::last_os_error())
+}
+
+pub fn stderr_has_room() -> bool {
+    let mut watched = libc::pollfd { fd: libc::STDERR_FILENO, events: libc::POLLOUT, revents: 0 };
+    // SAFETY: the pointer is to one live `pollfd`.
+    unsafe { libc::poll(&raw mut watched, 1, 0) == 1 }
+}

@@ -60,3 +60,8 @@ pub fn return_large_blocks() {}
 
 #[cfg(feature = "http")]
 pub fn return_free_pages() {}
+
+/// Windows cannot tell whether the write would block.
+pub fn try_write_stderr(bytes: &[u8]) -> io::Result<usize> {
+    io::Write::write(&mut io::stderr(), bytes)
+}

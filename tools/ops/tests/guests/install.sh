@@ -1,6 +1,8 @@
 #!/bin/sh
-# Builds a Debian root for each real service manager under target/guests. Needs root, debootstrap
-# and 1 GB; takes a few minutes the first time. MIRROR chooses a Debian mirror.
+# Builds a Debian root for each real service manager under target/guests, or only for those named.
+# Needs root, debootstrap and 2 GB. MIRROR chooses a Debian mirror.
+#
+#   install.sh [systemd] [openrc] [initd] [runit]
 set -eu
 
 command -v debootstrap >/dev/null || {
@@ -11,28 +13,45 @@ guests=$(cd "$(dirname "$0")/../../../.." && pwd)/target/guests
 mkdir -p "$guests"
 cd "$guests"
 
+# Each NAME.done lists what that root holds, so that a package added here reaches an existing root.
+add_packages() {
+    root=$1
+    shift
+    [ "$(cat "$root.done" 2>/dev/null)" != "$*" ] || return 0
+    DEBIAN_FRONTEND=noninteractive unshare --pid --fork --mount-proc="$root/proc" \
+        chroot "$root" sh -ec 'apt-get install --yes --no-install-recommends "$@"; apt-get clean' sh "$@"
+    echo "$*" >"$root.done"
+}
+
 if [ ! -e base.done ]; then
     rm -rf base
-    unshare --mount debootstrap --variant=minbase --include=busybox,nginx-light,procps,sudo,curl \
-        bookworm base ${MIRROR:+"$MIRROR"}
+    mkdir -p base/etc/dpkg/dpkg.cfg.d
+    printf '%s\n' force-unsafe-io 'path-exclude=/usr/share/doc/*' 'path-exclude=/usr/share/locale/*' \
+        >base/etc/dpkg/dpkg.cfg.d/guest
+    unshare --mount debootstrap --variant=minbase bookworm base ${MIRROR:+"$MIRROR"}
     # Installing a package must start nothing.
     printf '#!/bin/sh\nexit 101\n' >base/usr/sbin/policy-rc.d
     chmod +x base/usr/sbin/policy-rc.d
-    echo force-unsafe-io >base/etc/dpkg/dpkg.cfg.d/unsafe-io
     touch base.done
 fi
 
-guest() {
-    name=$1
-    shift
-    [ ! -e "$name.done" ] || return 0
-    rm -rf "$name"
-    cp -a base "$name"
-    DEBIAN_FRONTEND=noninteractive unshare --pid --fork --mount-proc="$name/proc" \
-        chroot "$name" apt-get install --yes --no-install-recommends "$@"
-    touch "$name.done"
-}
-guest systemd systemd-sysv libpam-systemd dbus polkitd openssh-server
-guest openrc openrc sysvinit-core
-guest initd sysvinit-core sysv-rc
-guest runit runit
+[ $# -gt 0 ] || set -- systemd openrc initd runit
+for name; do
+    case $name in
+    systemd) packages='systemd-sysv libpam-systemd dbus polkitd openssh-server postgresql supervisor
+        dnsmasq nftables iptables cron logrotate podman crun' ;;
+    openrc) packages='openrc sysvinit-core openssh-server opendoas' ;;
+    initd) packages='sysvinit-core sysv-rc dropbear-bin nftables' ;;
+    runit) packages='runit openssh-server' ;;
+    *)
+        echo "install.sh: there is no guest named $name" >&2
+        exit 2
+        ;;
+    esac
+    if [ ! -e "$name.done" ]; then
+        rm -rf "$name"
+        cp -a base "$name"
+    fi
+    # shellcheck disable=SC2086 # One word a package.
+    add_packages "$name" busybox curl iproute2 nginx-light openssh-client openssl procps sudo $packages
+done

@@ -1,17 +1,21 @@
-//! The operator's options, checked at start, and the policy that they make. Every refusal names
-//! the option that would allow the call.
+//! The operator's settings, checked at start, and what they allow. They come from the command line
+//! or from a policy file. Every refusal names the option that would allow the call.
 
 use crate::service::{self, Elevator, Manager, Name};
 use crate::target::Target;
-use crate::text::{self, Listed, Quoted, add};
-use crate::{deadline, host::files};
+use crate::text::{self, Listed, Quoted};
+use crate::{deadline, policy};
 use mcplet::Setup;
-use rustix::fs::{AtFlags, FileType};
+use std::fmt::{self, Display};
 
-pub const HELP: &str =
-    "  --allow-restart NAME  let restart_service restart this service; repeatable
-  --allow-log SOURCE    let read_log read this service's log, or this absolute path; repeatable
-  --allow-target HOST   let check_port and http_check reach HOST or HOST:PORT; repeatable
+pub const HELP: &str = "  --policy FILE         read the options below from this file
+  --allow-restart NAME  let restart_service restart this service; repeatable
+  --allow-log SOURCE    let read_log read this service's log, this absolute path, or
+                        `system` for the whole system log; repeatable
+  --allow-target HOST   let the checks reach HOST or HOST:PORT; repeatable
+  --allow-url PREFIX    let http_check get URLs that start so without asking; repeatable
+  --allow-config PATH   let read_config read this file or directory; repeatable
+  --allow-firewall      let firewall_status show the firewall's rules
   --service-manager M   systemd, openrc, initd, runit or none (default: detected);
                         SVDIR in the environment names runit's directory of services
   --restart-via PROG    sudo or doas, through which an unprivileged account restarts
@@ -20,52 +24,124 @@ pub const HELP: &str =
 /// The `source` of `read_log` that needs no option.
 pub const KERNEL: &str = "kernel";
 
+/// The `source` of `read_log` that is the whole system log.
+pub const SYSTEM: &str = "system";
+
 #[derive(Default)]
 pub struct Config {
     pub restarts: Vec<String>,
+    /// Services' names, absolute paths and [`SYSTEM`].
     pub logs: Vec<String>,
     pub targets: Vec<Target>,
+    pub urls: Vec<String>,
+    /// Absolute paths of files and directories.
+    pub configs: Vec<String>,
+    pub firewall: bool,
     pub elevator: Option<Elevator>,
     pub manager: Option<&'static dyn Manager>,
 }
 
-/// Checks one value of an option, and notes it.
-type Take = fn(&mut Config, &str) -> Result<(), String>;
+/// An option of the command line, which is also a line of the policy file.
+#[derive(Debug)]
+pub struct Setting {
+    pub option: &'static str,
+    pub arity: Arity,
+    /// Checks one value, and notes it.
+    take: fn(&mut Config, &str) -> Result<(), String>,
+}
 
-impl Config {
-    pub fn read(setup: &mut Setup) -> mcplet::Result<Self> {
-        let mut config = Self::default();
-        if config.take(setup, "--service-manager", false, Self::choose_manager)? == 0 {
-            config.manager = service::detect()?;
-        }
-        config.take(setup, "--restart-via", false, Self::choose_elevator)?;
-        config.take(setup, "--allow-restart", true, Self::allow_restart)?;
-        config.take(setup, "--allow-log", true, Self::allow_log)?;
-        config.take(setup, "--allow-target", true, Self::allow_target)?;
-        Ok(config)
+/// How many values a setting takes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Arity {
+    Flag,
+    One,
+    Many,
+}
+
+const MANAGER: &str = "--service-manager";
+
+/// In the order in which they are applied: a service's name is checked against the manager.
+pub static SETTINGS: &[Setting] = &[
+    Setting { option: MANAGER, arity: Arity::One, take: Config::choose_manager },
+    Setting { option: "--restart-via", arity: Arity::One, take: Config::choose_elevator },
+    Setting { option: "--allow-restart", arity: Arity::Many, take: Config::allow_restart },
+    Setting { option: "--allow-log", arity: Arity::Many, take: Config::allow_log },
+    Setting { option: "--allow-target", arity: Arity::Many, take: Config::allow_target },
+    Setting { option: "--allow-url", arity: Arity::Many, take: Config::allow_url },
+    Setting { option: "--allow-config", arity: Arity::Many, take: Config::allow_config },
+    Setting { option: "--allow-firewall", arity: Arity::Flag, take: Config::allow_firewall },
+];
+
+impl Setting {
+    /// As a policy file spells it.
+    pub fn name(&self) -> &'static str {
+        self.option.trim_start_matches('-')
     }
 
-    /// Gives the number of values.
-    fn take(
-        &mut self,
-        setup: &mut Setup,
-        option: &'static str,
-        repeats: bool,
-        take: Take,
-    ) -> mcplet::Result<usize> {
-        let given = setup.values(option)?;
-        for (index, value) in given.iter().enumerate() {
-            let taken = match index == 0 || repeats {
-                true => take(self, value),
-                false => Err("this option takes one value only".into()),
-            };
-            if let Err(why) = taken {
-                let is_list = repeats && value.bytes().any(|byte| matches!(byte, b',' | b' '));
-                let hint = if is_list { "; for several, repeat the option" } else { "" };
-                return Err(format_args!("{option} {}: {why}{hint}", Quoted(value)).into());
+    pub fn named(name: &str) -> Option<&'static Self> {
+        SETTINGS.iter().find(|setting| setting.name() == name)
+    }
+}
+
+/// One use of a setting, not yet checked.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub setting: &'static Setting,
+    /// Empty for a flag.
+    pub value: String,
+    /// `FILE:LINE`, unless it is from the command line.
+    pub place: Option<String>,
+}
+
+impl Display for Entry {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match &self.place {
+            Some(place) => write!(out, "{place}: {} {}", self.setting.name(), Quoted(&self.value)),
+            None => write!(out, "{} {}", self.setting.option, Quoted(&self.value)),
+        }
+    }
+}
+
+impl Config {
+    /// From the command line, and from the policy files that it names.
+    pub fn read(setup: &mut Setup) -> mcplet::Result<Self> {
+        let mut entries = Vec::new();
+        for path in setup.values("--policy")? {
+            entries.extend(policy::read(&path)?);
+        }
+        for setting in SETTINGS {
+            let entry = |value| Entry { setting, value, place: None };
+            if setting.arity == Arity::Flag {
+                while setup.args.contains(setting.option) {
+                    entries.push(entry(String::new()));
+                }
+            } else {
+                entries.extend(setup.values(setting.option)?.into_iter().map(entry));
             }
         }
-        Ok(given.len())
+        Ok(Self::new(&entries)?)
+    }
+
+    pub fn new(entries: &[Entry]) -> Result<Self, String> {
+        let mut config = Self::default();
+        if !entries.iter().any(|entry| entry.setting.option == MANAGER) {
+            config.manager = service::detect()?;
+        }
+        for setting in SETTINGS {
+            let given = entries.iter().filter(|entry| entry.setting.option == setting.option);
+            for (index, entry) in given.enumerate() {
+                let taken = match setting.arity {
+                    Arity::One if index > 0 => Err("this option takes one value only".into()),
+                    _ => (setting.take)(&mut config, &entry.value),
+                };
+                taken.map_err(|why| {
+                    let is_list = setting.arity == Arity::Many && entry.value.contains([',', ' ']);
+                    let hint = if is_list { "; for several, repeat the option" } else { "" };
+                    format!("{entry}: {why}{hint}")
+                })?;
+            }
+        }
+        Ok(config)
     }
 
     fn choose_manager(&mut self, kind: &str) -> Result<(), String> {
@@ -79,7 +155,7 @@ impl Config {
     }
 
     fn allow_restart(&mut self, name: &str) -> Result<(), String> {
-        add!(self.restarts, "{name}");
+        self.restarts.push(name.into());
         self.check_service(name)
     }
 
@@ -87,8 +163,12 @@ impl Config {
         if source == KERNEL {
             return Ok(());
         }
-        add!(self.logs, "{source}");
-        if text::mentions(source, "/") { check_file(source) } else { self.check_service(source) }
+        self.logs.push(source.into());
+        match source {
+            SYSTEM => Ok(()),
+            _ if source.contains('/') => check_log_file(source),
+            _ => self.check_service(source),
+        }
     }
 
     fn allow_target(&mut self, target: &str) -> Result<(), String> {
@@ -96,9 +176,30 @@ impl Config {
         Ok(())
     }
 
+    fn allow_url(&mut self, prefix: &str) -> Result<(), String> {
+        if !prefix.contains("://") {
+            return Err("expected the start of a URL, such as http://localhost/api/".into());
+        }
+        self.urls.push(prefix.into());
+        Ok(())
+    }
+
+    fn allow_config(&mut self, path: &str) -> Result<(), String> {
+        if !is_plain_path(path) {
+            return Err("expected one absolute path, with no pattern and no `..`".into());
+        }
+        self.configs.push(path.into());
+        Ok(())
+    }
+
+    fn allow_firewall(&mut self, _: &str) -> Result<(), String> {
+        self.firewall = true;
+        Ok(())
+    }
+
     fn check_service(&self, name: &str) -> Result<(), String> {
         Name::parse(name)?;
-        self.manager().map(drop)
+        if name.starts_with("container:") { Ok(()) } else { self.manager().map(drop) }
     }
 
     pub fn manager(&self) -> Result<&'static dyn Manager, String> {
@@ -147,17 +248,21 @@ fn no_manager() -> String {
     service::with_runit_hint("no service manager is in use; name one with --service-manager".into())
 }
 
-/// A log may be absent until its service writes to it, so only what can never work is refused.
-fn check_file(path: &str) -> Result<(), String> {
+fn is_plain_path(path: &str) -> bool {
     let odd = |char: char| matches!(char, '*' | '?') || char.is_control();
-    if !path.starts_with("/") || path.chars().any(odd) || text::is_listed(path, "/", "..") {
+    path.starts_with('/') && !path.contains(odd) && !path.split('/').any(|part| part == "..")
+}
+
+/// A log may be absent until its service writes to it, so only what can never work is refused.
+fn check_log_file(path: &str) -> Result<(), String> {
+    if !is_plain_path(path) {
         return Err("expected one file's absolute path, with no pattern and no `..`".into());
     }
     let owned = path.to_owned();
-    let kind = move || Ok(files::kind(&files::stat(&owned, AtFlags::SYMLINK_NOFOLLOW)?));
-    match deadline::within(path, deadline::FILE_SYSTEM, kind).as_deref() {
-        Ok(FileType::RegularFile) | Err(_) => Ok(()),
-        Ok(FileType::Symlink) => Err("this is a symbolic link; name its target".into()),
-        Ok(_) => Err("this is not a regular file".into()),
+    let kind = move || Ok(std::fs::symlink_metadata(owned)?.file_type());
+    match deadline::within(path, deadline::FILE_SYSTEM, kind) {
+        Ok(kind) if kind.is_symlink() => Err("this is a symbolic link; name its target".into()),
+        Ok(kind) if !kind.is_file() => Err("this is not a regular file".into()),
+        _ => Ok(()),
     }
 }

@@ -8,6 +8,9 @@ mod config;
 mod deadline;
 mod host;
 mod mask;
+mod policy;
+#[allow(dead_code, reason = "its users are on their way")]
+mod privilege;
 mod prompts;
 mod service;
 mod table;

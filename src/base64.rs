@@ -1,5 +1,6 @@
 //! Bytes as text: Base64 (RFC 4648), hexadecimal, and the Base64 form of header values.
 
+#[cfg(feature = "http")]
 use std::borrow::Cow;
 
 use crate::buffer::Buffer;
@@ -91,28 +92,23 @@ pub(crate) fn hex(bytes: &[u8]) -> String {
     text
 }
 
+#[cfg(feature = "http")]
 const OPEN: &str = "=?base64?";
+#[cfg(feature = "http")]
 const CLOSE: &str = "?=";
 
+#[cfg(feature = "http")]
 fn is_header_byte(byte: &u8) -> bool {
     matches!(byte, b' '..=b'~' | b'\t')
 }
 
+#[cfg(feature = "http")]
 fn wrapped(value: &[u8]) -> Option<&[u8]> {
     value.strip_prefix(OPEN.as_bytes())?.strip_suffix(CLOSE.as_bytes())
 }
 
-/// Spells the value of an `Mcp-Name` or `Mcp-Param-*` header: as it is where HTTP keeps it
-/// intact, else as `=?base64?…?=`.
-pub fn encode_header(text: &str) -> Cow<'_, str> {
-    let bytes = text.as_bytes();
-    if bytes.iter().all(is_header_byte) && bytes.trim_ascii() == bytes && wrapped(bytes).is_none() {
-        return Cow::Borrowed(text);
-    }
-    Cow::Owned([OPEN, &STANDARD.encode(bytes), CLOSE].concat())
-}
-
-/// The inverse of [`encode_header`]; `None` if the value is malformed.
+/// Reads an `Mcp-Name` or `Mcp-Param-*` header, which may be spelt `=?base64?…?=`. `None` if it is
+/// malformed.
 #[cfg(feature = "http")]
 pub(crate) fn decode_header(value: &[u8]) -> Option<Cow<'_, [u8]>> {
     match wrapped(value) {

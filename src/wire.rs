@@ -1,6 +1,9 @@
-//! Facts of the wire that a client or a checker shares with the runtime. A server needs none.
+//! Rules that the runtime and `mcplet-check` must agree on, so that each is written once.
+//!
+//! This is not part of the API. It changes with any release, and `mcplet-check` pins the version.
+#![doc(hidden)]
 
-pub use crate::base64::encode_header;
+// For the fuzz targets, which are a package of their own.
 pub use crate::lines::{Line, Lines};
 pub use crate::revision::Revision;
 pub use crate::rpc::code;

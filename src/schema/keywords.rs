@@ -1,4 +1,4 @@
-//! The keywords of a JSON Schema, at any depth: which are invalid, and which some clients refuse.
+//! The keywords of a JSON Schema, at any depth, and which of them are invalid.
 
 use crate::json::{Json, Kind};
 
@@ -12,18 +12,9 @@ pub fn invalid_keywords(schema: Json<'_>) -> Vec<Keyword<'_>> {
     if dialect.is_some_and(|dialect| !dialect.contains("2020-12")) {
         return Vec::new();
     }
-    find_keywords(schema, |keyword, value| !is_valid(keyword, value))
-}
-
-/// The keywords that are valid, but that some clients are reported to refuse.
-pub fn unportable_keywords(schema: Json<'_>) -> Vec<Keyword<'_>> {
-    find_keywords(schema, |keyword, value| match keyword {
-        "$schema" => true,
-        "format" => value.as_str().is_some_and(|format| format.starts_with("uint")),
-        "type" => value.kind() == Kind::Array,
-        "default" => value.is_null(),
-        _ => false,
-    })
+    let keywords = subschemas(schema).flat_map(Json::members);
+    let invalid = keywords.filter(|(keyword, value)| !is_valid(keyword, *value));
+    invalid.map(|(keyword, value)| (keyword.into(), value)).collect()
 }
 
 /// How a keyword's value holds further schemas.
@@ -53,9 +44,11 @@ fn holds(keyword: &str) -> Option<Holds> {
     })
 }
 
-fn find_keywords(schema: Json<'_>, wanted: fn(&str, Json<'_>) -> bool) -> Vec<Keyword<'_>> {
-    let (mut found, mut pending) = (Vec::new(), vec![schema]);
-    while let Some(schema) = pending.pop() {
+/// The schema itself, and every schema within it.
+pub fn subschemas(schema: Json<'_>) -> impl Iterator<Item = Json<'_>> {
+    let mut pending = vec![schema];
+    std::iter::from_fn(move || {
+        let schema = pending.pop()?;
         for (keyword, value) in schema.members() {
             match holds(&keyword) {
                 Some(Holds::One) => pending.push(value),
@@ -63,12 +56,9 @@ fn find_keywords(schema: Json<'_>, wanted: fn(&str, Json<'_>) -> bool) -> Vec<Ke
                 Some(Holds::Map) => pending.extend(value.members().map(|(_, inner)| inner)),
                 None => {}
             }
-            if wanted(&keyword, value) {
-                found.push((keyword.into(), value));
-            }
         }
-    }
-    found
+        Some(schema)
+    })
 }
 
 /// Whether the value has the type that the keyword takes. An unknown keyword takes any.

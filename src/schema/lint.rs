@@ -3,12 +3,15 @@
 //! The runtime applies these rules at build time to what the macros generate and at start-up to
 //! raw schemas; `mcplet-check` applies them to other servers.
 
-pub use super::keywords::{Keyword, invalid_keywords, unportable_keywords};
+use std::collections::HashSet;
+
+pub use super::keywords::{Keyword, invalid_keywords, subschemas};
 use crate::json::{Json, Kind};
 
 /// The longest tool name and property key that clients take.
 const MAX_NAME: usize = 64;
 
+/// Whether `text` is not empty, and has only ASCII letters, digits and this `punctuation`.
 const fn is_spelt_with(text: &str, punctuation: &[u8]) -> bool {
     let (bytes, mut at) = (text.as_bytes(), 0);
     while at < bytes.len() {
@@ -28,15 +31,6 @@ const fn is_spelt_with(text: &str, punctuation: &[u8]) -> bool {
 /// Whether a tool's name reaches the model unchanged: 1 to 64 of `A-Z a-z 0-9 _ -`.
 pub const fn is_tool_name(name: &str) -> bool {
     name.len() <= MAX_NAME && is_spelt_with(name, b"_-")
-}
-
-/// The longest [`name_for_model`] that clients take.
-pub const MAX_NAME_FOR_MODEL: usize = 128;
-
-/// What Claude Code calls a server's tool. Two tools that get the same name cannot both be used.
-pub fn name_for_model(server: &str, tool: &str) -> String {
-    let is_foreign = |letter: char| !is_tool_name(letter.encode_utf8(&mut [0; 4]));
-    ["mcp", server, tool].join("__").replace(is_foreign, "_")
 }
 
 /// Whether clients take this key of an input schema: 1 to 64 of `A-Z a-z 0-9 _ . -`.
@@ -78,7 +72,7 @@ pub fn input_schema(schema: Json<'_>) -> Vec<Flaw> {
             flaws.push(Flaw::PropertyKey(key.into()));
         }
     }
-    flaws.extend(mirrored_parameters(schema).err());
+    flaws.extend(HeaderSearch::run(schema, &mut |_, _| {}).err());
     flaws
 }
 
@@ -112,46 +106,57 @@ pub struct Mirrored {
 /// The parameters that an input schema marks with `x-mcp-header`.
 pub fn mirrored_parameters(schema: Json<'_>) -> Result<Vec<Mirrored>, Flaw> {
     let mut found = Vec::new();
-    find_mirrored(schema, Some(&[]), &mut found).map(|()| found)
+    HeaderSearch::run(schema, &mut |header, path| {
+        found.push(Mirrored { header, path: path.to_vec() });
+    })?;
+    Ok(found)
 }
 
-/// `path` is `None` once the way to `schema` has passed through anything but `properties`.
-fn find_mirrored(
-    schema: Json<'_>,
-    path: Option<&[String]>,
-    found: &mut Vec<Mirrored>,
-) -> Result<(), Flaw> {
-    for item in schema.items() {
-        find_mirrored(item, None, found)?;
+/// A walk through a schema that reports each `x-mcp-header` with the keys that lead to it.
+struct HeaderSearch<'a> {
+    path: Vec<String>,
+    /// The names so far, in lower case.
+    taken: HashSet<String>,
+    report: &'a mut dyn FnMut(String, &[String]),
+}
+
+impl HeaderSearch<'_> {
+    fn run(schema: Json<'_>, report: &mut dyn FnMut(String, &[String])) -> Result<(), Flaw> {
+        HeaderSearch { path: Vec::new(), taken: HashSet::new(), report }.visit(schema, true)
     }
-    for (keyword, value) in schema.members() {
-        match &*keyword {
-            "x-mcp-header" => {
-                let header = value.as_str().map_or_else(|| value.raw().into(), String::from);
-                let kind = schema.get("type").and_then(Json::as_str);
-                let sound = value.kind() == Kind::String
-                    && is_header_name(&header)
-                    && matches!(kind.as_deref(), Some("string" | "integer" | "boolean"))
-                    && !found.iter().any(|other| other.header.eq_ignore_ascii_case(&header));
-                match path {
-                    Some(path @ [_, ..]) if sound => {
-                        found.push(Mirrored { header, path: path.to_vec() });
-                    }
-                    _ => return Err(Flaw::Header(header)),
-                }
-            }
-            "properties" => {
-                for (key, property) in value.members() {
-                    let path = path.map(|path| [path, &[key.into()]].concat());
-                    find_mirrored(property, path.as_deref(), found)?;
-                }
-            }
-            // These hold values, not schemas.
-            "default" | "const" | "enum" | "examples" => {}
-            _ => find_mirrored(value, None, found)?,
+
+    /// `direct` is whether `properties` alone lead to `schema`.
+    fn visit(&mut self, schema: Json<'_>, direct: bool) -> Result<(), Flaw> {
+        for item in schema.items() {
+            self.visit(item, false)?;
         }
+        let kind = schema.get("type").and_then(Json::as_str);
+        let is_scalar = matches!(kind.as_deref(), Some("string" | "integer" | "boolean"));
+        for (keyword, value) in schema.members() {
+            match &*keyword {
+                "x-mcp-header" => {
+                    let header = value.as_str().map_or_else(|| value.raw().into(), String::from);
+                    let is_placed = direct && is_scalar && !self.path.is_empty();
+                    let is_name = value.kind() == Kind::String && is_header_name(&header);
+                    if !(is_placed && is_name && self.taken.insert(header.to_ascii_lowercase())) {
+                        return Err(Flaw::Header(header));
+                    }
+                    (self.report)(header, &self.path);
+                }
+                "properties" => {
+                    for (key, property) in value.members() {
+                        self.path.push(key.into());
+                        self.visit(property, direct)?;
+                        self.path.pop();
+                    }
+                }
+                // These hold values, not schemas.
+                "default" | "const" | "enum" | "examples" => {}
+                _ => self.visit(value, false)?,
+            }
+        }
+        Ok(())
     }
-    Ok(())
 }
 
 impl std::fmt::Display for Flaw {

@@ -1,7 +1,8 @@
 //! Sending a call, and sending it again with the answers for as long as the server asks.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use mcplet::json::{Json, JsonBuf, Writer};
-use mcplet::wire::{encode_header, lint};
+use mcplet::wire::lint;
 
 use super::Call;
 use super::answers::MAX_QUESTIONS;
@@ -15,16 +16,26 @@ use crate::text::{excerpt, member};
 pub fn mirrored_headers(call: &Call, tool: Option<Json<'_>>) -> Headers {
     let schema = tool.and_then(|tool| tool.get("inputSchema"));
     let marked = schema.and_then(|schema| lint::mirrored_parameters(schema).ok());
-    let mut headers = vec![("mcp-name".into(), encode_header(&call.tool).into())];
+    let mut headers = vec![("mcp-name".into(), header_value(&call.tool))];
     for lint::Mirrored { header, path } in marked.unwrap_or_default() {
         let value = path.iter().try_fold(call.arguments.json(), |value, key| value.get(key));
         if let Some(value) = value.filter(|value| !value.is_null()) {
             let text = value.as_str().map(String::from).or(value.as_i64().map(|n| n.to_string()));
             let text = text.unwrap_or_else(|| value.raw().into());
-            headers.push((format!("mcp-param-{header}"), encode_header(&text).into()));
+            headers.push((format!("mcp-param-{header}"), header_value(&text)));
         }
     }
     headers
+}
+
+/// `text` as it is where HTTP keeps it intact, else as `=?base64?…?=`.
+fn header_value(text: &str) -> String {
+    let is_visible = text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t'));
+    let looks_encoded = text.starts_with("=?base64?") && text.ends_with("?=");
+    if is_visible && text.trim() == text && !looks_encoded {
+        return text.into();
+    }
+    format!("=?base64?{}?=", BASE64_STANDARD.encode(text))
 }
 
 pub struct Rounds<'a> {

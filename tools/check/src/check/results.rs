@@ -121,14 +121,13 @@ impl<'a> Judge<'a> {
             long_text(tool, "description", &note);
             self.schemas(tool, &note);
             // A generator writes the same keyword into every tool; one sighting says enough.
-            let unportable =
-                tool.get("inputSchema").into_iter().flat_map(lint::unportable_keywords);
+            let unportable = tool.get("inputSchema").into_iter().flat_map(unportable_keywords);
             for seen in unportable.map(spelt).filter(|seen| advised.insert(seen.clone())) {
                 note(&rules::UNPORTABLE_SCHEMA, seen);
             }
 
-            let full = lint::name_for_model(&server, &name);
-            if full.len() > lint::MAX_NAME_FOR_MODEL {
+            let full = ["mcp", &server, &name].join("__").replace(is_foreign, "_");
+            if full.len() > 128 {
                 note(
                     &rules::NAME_TOO_LONG,
                     format!("with the server's name it is {} characters", full.len()),
@@ -186,6 +185,21 @@ impl<'a> Judge<'a> {
             note(&rules::INVALID_SCHEMA, spelt(keyword));
         }
     }
+}
+
+fn is_foreign(letter: char) -> bool {
+    !lint::is_tool_name(letter.encode_utf8(&mut [0; 4]))
+}
+
+fn unportable_keywords(schema: Json<'_>) -> impl Iterator<Item = lint::Keyword<'_>> {
+    let keywords = lint::subschemas(schema).flat_map(Json::members);
+    keywords.map(|(key, value)| (String::from(key), value)).filter(|(key, value)| match &**key {
+        "$schema" => true,
+        "format" => value.as_str().is_some_and(|format| format.starts_with("uint")),
+        "type" => value.kind() == Kind::Array,
+        "default" => value.is_null(),
+        _ => false,
+    })
 }
 
 fn spelt((keyword, value): lint::Keyword<'_>) -> String {

@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::lock;
+use crate::sync::lock;
 use crate::sys::memory;
 
 /// Buffers up to this size are kept per thread; larger ones are shared.

@@ -4,7 +4,6 @@ use std::fmt;
 
 use crate::call::Reply;
 use crate::rpc::{Fault, code};
-use crate::schema::decode::Mismatch;
 
 /// `Result` with mcplet's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -63,12 +62,6 @@ impl Error {
     /// The server itself failed: protocol error -32603, even from a tool.
     pub fn internal(message: impl fmt::Display) -> Error {
         Fault::new(code::INTERNAL_ERROR, &message).into()
-    }
-
-    #[doc(hidden)]
-    #[cold]
-    pub fn mismatch(mismatch: Mismatch) -> Error {
-        Error::new(Cause::Invalid(crate::join(&["invalid arguments: ", &mismatch.message()])))
     }
 
     /// The words that the client is given.

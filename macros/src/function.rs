@@ -209,7 +209,8 @@ fn job(
     // With a schema of its own and no arguments declared, the body reads whatever came.
     let is_raw = fields.is_empty()
         && options.methods.clone().into_iter().any(|token| token.to_string() == "input_schema");
-    let decode = (!is_raw).then(|| quote!(#slots #fill.map_err(::mcplet::Error::mismatch)?;));
+    let decode = (!is_raw)
+        .then(|| quote!(#slots #fill.map_err(::mcplet::__private::decode::Mismatch::into_error)?;));
     let owned: TokenStream =
         parameters.iter().map(|parameter| parameter.bind_owned(&call)).collect();
     let borrowed: TokenStream =

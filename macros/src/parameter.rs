@@ -129,7 +129,7 @@ impl Parameter {
         match &self.source {
             Source::Argument(field, Text::No) => {
                 let filled = field.filled();
-                quote!(let #ident: #ty = #filled.map_err(::mcplet::Error::mismatch)?;)
+                quote!(let #ident: #ty = #filled.map_err(::mcplet::__private::decode::Mismatch::into_error)?;)
             }
             Source::State => {
                 quote_spanned!(ty.span()=> let #ident = #call.state::<<#ty as ::core::ops::Deref>::Target>()?;)

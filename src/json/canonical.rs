@@ -1,6 +1,7 @@
 //! One spelling for each value, so that values can be compared or hashed.
 
-use super::{Json, Kind, Writer};
+use super::value::{Json, Kind};
+use super::writer::Writer;
 
 /// Writes `value` with sorted keys, decoded strings and normalised numbers. Members that are
 /// `null` are left out, since they are read as absent. The output is for comparing, and is not JSON.
@@ -16,13 +17,11 @@ pub(crate) fn write_canonical(value: Json<'_>, out: &mut Writer) {
         value.items().for_each(|item| write_canonical(item, out));
         out.close_array();
     } else if value.kind() == Kind::Object {
-        let members: Vec<_> = value.members().filter(|(_, value)| !value.is_null()).collect();
-        // A heap sorts in a tenth of the code of the slice sorts.
-        let order: std::collections::BinaryHeap<(&str, usize)> =
-            members.iter().enumerate().map(|(index, (key, _))| (&**key, index)).collect();
+        let mut members: Vec<_> = value.members().filter(|(_, value)| !value.is_null()).collect();
+        members.sort_by(|(left, _), (right, _)| str::cmp(left, right));
         out.open_object();
-        for (key, index) in order.into_sorted_vec() {
-            write_canonical(members[index].1, out.key(key));
+        for (key, value) in members {
+            write_canonical(value, out.key(&key));
         }
         out.close_object();
     } else {

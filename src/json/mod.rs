@@ -25,7 +25,6 @@ mod value;
 mod writer;
 
 pub(crate) use canonical::write_canonical;
-pub(crate) use number::Decimal;
 pub use reader::Error;
 #[doc(hidden)]
 pub use reader::Reader;

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use super::block::{self, SPAN};
-use super::{Json, Text, escape};
+use super::escape;
+use super::text::Text;
 use crate::buffer::{Buffer, TextBuffer};
 
 /// How deep a document may nest unless told otherwise.
@@ -71,6 +72,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<&str, Error> {
 }
 
 /// A position in a document.
+#[derive(Clone, Debug)]
 pub struct Reader<'a> {
     text: &'a str,
     at: usize,
@@ -91,6 +93,11 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     pub(crate) fn position(&self) -> usize {
         self.at
+    }
+
+    /// A reader of the same document, at another position.
+    pub(super) fn at(&self, position: usize) -> Reader<'a> {
+        Reader { at: position, ..*self }
     }
 
     /// The byte at `at`, or zero at the end. No rule accepts a zero.
@@ -185,23 +192,9 @@ impl<'a> Reader<'a> {
         self.key_by(Self::string)
     }
 
-    /// Checks the next value and returns its text.
-    pub(crate) fn value(&mut self) -> Result<Json<'a>, Error> {
-        self.peek();
-        let start = self.at;
-        self.skip()?;
-        Ok(Json::checked(self.slice(start, self.at)))
-    }
-
-    /// The text of the value that starts at `position`.
-    #[cold]
-    pub(crate) fn raw_at(&self, position: usize) -> &'a str {
-        Reader { at: position, ..*self }.value().map_or("", Json::raw)
-    }
-
     /// Tokens begin and end at ASCII bytes, so the range is always a whole string.
     #[inline(always)]
-    fn slice(&self, start: usize, end: usize) -> &'a str {
+    pub(super) fn slice(&self, start: usize, end: usize) -> &'a str {
         self.text.get(start..end).unwrap_or_default()
     }
 

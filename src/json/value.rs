@@ -2,8 +2,9 @@
 
 use std::{fmt, iter};
 
+use super::number::Decimal;
 use super::reader::{DEFAULT_DEPTH, Error, Reader, decode};
-use super::{Decimal, Text};
+use super::text::Text;
 
 /// The type of a JSON value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -151,6 +152,22 @@ impl<'a> Json<'a> {
     /// An owned copy.
     pub fn to_buf(self) -> JsonBuf {
         JsonBuf(self.0.into())
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// Checks the next value and returns its text.
+    pub(crate) fn value(&mut self) -> Result<Json<'a>, Error> {
+        self.peek();
+        let start = self.position();
+        self.skip()?;
+        Ok(Json::checked(self.slice(start, self.position())))
+    }
+
+    /// The text of the value that starts at `position`.
+    #[cold]
+    pub(crate) fn raw_at(&self, position: usize) -> &'a str {
+        self.at(position).value().map_or("", Json::raw)
     }
 }
 

@@ -1,7 +1,10 @@
 //! Appending JSON to a buffer.
 
+use std::fmt;
+
 use super::block::{Block, WIDTH};
-use super::{Json, escape};
+use super::escape;
+use super::value::Json;
 use crate::base64;
 use crate::buffer::Buffer;
 
@@ -14,6 +17,12 @@ pub struct Writer {
     pub(crate) bytes: Buffer,
     /// Set once a NaN or an infinity had to be written as `null`.
     pub(crate) lost_number: bool,
+}
+
+impl fmt::Debug for Writer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Writer").field(&self.to_text()).finish()
+    }
 }
 
 impl Writer {

@@ -3,8 +3,7 @@
 //! The schemas keep to what every client takes: no `$schema`, `$ref`, type arrays, integer formats,
 //! boolean property schemas or null defaults.
 
-use super::{Choice, Field, Shape};
-use crate::join;
+use super::shape::{Choice, Field, Shape};
 use crate::json::Writer;
 
 /// What a schema is for.
@@ -19,11 +18,6 @@ pub(crate) enum Purpose {
 }
 
 impl Field {
-    /// A field with no options, for the items of a list or the top of a schema.
-    pub(crate) fn bare(shape: &'static Shape) -> Field {
-        Field { shape, ..Field::new::<bool>("") }
-    }
-
     fn bounds(&self) -> (&'static str, &'static str) {
         let Shape::Integer { min, max } = *self.shape else {
             return (self.options.min, self.options.max);
@@ -76,7 +70,7 @@ impl Field {
         if let (Shape::Choice(choices), Purpose::Input | Purpose::Output) = (self.shape, purpose) {
             for choice in choices.iter().filter(|choice| !choice.description.is_empty()) {
                 let space = if text.is_empty() { "" } else { "\n" };
-                text = join(&[&text, space, choice.name, ": ", choice.description]);
+                text = format!("{text}{space}{}: {}", choice.name, choice.description);
             }
         }
         text
@@ -93,24 +87,16 @@ impl Field {
             Shape::Map(_) | Shape::Object(_) => ("an object", ""),
             Shape::Any => ("any value", ""),
             Shape::Choice(choices) => {
-                return choices.iter().fold(String::new(), |text, choice| {
-                    let lead = if text.is_empty() { "one of \"" } else { ", \"" };
-                    join(&[&text, lead, choice.name, "\""])
-                });
+                let names: Vec<_> = choices.iter().map(|choice| choice.name).collect();
+                return format!("one of \"{}\"", names.join("\", \""));
             }
         };
         match self.bounds() {
-            ("", "") => join(&[kind]),
-            (min, "") => join(&[kind, " of at least ", min, unit]),
-            ("", max) => join(&[kind, " of at most ", max, unit]),
-            (min, max) => join(&[
-                kind,
-                if unit.is_empty() { " from " } else { " of " },
-                min,
-                " to ",
-                max,
-                unit,
-            ]),
+            ("", "") => kind.into(),
+            (min, "") => format!("{kind} of at least {min}{unit}"),
+            ("", max) => format!("{kind} of at most {max}{unit}"),
+            (min, max) if unit.is_empty() => format!("{kind} from {min} to {max}"),
+            (min, max) => format!("{kind} of {min} to {max}{unit}"),
         }
     }
 }
@@ -126,7 +112,7 @@ fn write_properties(fields: &[Field], purpose: Purpose, out: &mut Writer) {
         _ => field.is_required(),
     };
     if fields.iter().any(|field| required(&field)) {
-        write_strings("required", &mut fields.iter().filter(required).map(|field| field.name), out);
+        out.key("required").strings(fields.iter().filter(required).map(|field| field.name));
     }
     if purpose == Purpose::Input {
         out.key("additionalProperties").bool(false);
@@ -148,13 +134,8 @@ fn write_choices(choices: &[Choice], combinator: &str, purpose: Purpose, out: &m
         out.close_array();
         return;
     }
-    write_strings("enum", &mut choices.iter().map(|choice| choice.name), out);
+    out.key("enum").strings(choices.iter().map(|choice| choice.name));
     if purpose == Purpose::OlderForm && titled(choices) {
-        write_strings("enumNames", &mut choices.iter().map(title), out);
+        out.key("enumNames").strings(choices.iter().map(title));
     }
-}
-
-/// The iterator is `dyn`, so that the loop is linked once.
-fn write_strings(key: &str, texts: &mut dyn Iterator<Item = &'static str>, out: &mut Writer) {
-    out.key(key).strings(texts);
 }

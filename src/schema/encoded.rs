@@ -1,8 +1,10 @@
 //! A value that is JSON already, and still has a schema.
 
+use std::fmt;
 use std::marker::PhantomData;
 
-use super::{Schema, Shape};
+use super::shape::Shape;
+use super::traits::Schema;
 use crate::json::{JsonBuf, Writer};
 
 /// JSON that is listed with the schema of `T`: for a result that is cached, or cut to a size, as
@@ -22,6 +24,12 @@ impl<T: ?Sized> Encoded<T> {
     /// Takes `json` to be a `T`.
     pub fn new(json: JsonBuf) -> Self {
         Encoded(json, PhantomData)
+    }
+}
+
+impl<T: ?Sized> fmt::Debug for Encoded<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Encoded").field(&self.0).finish()
     }
 }
 

@@ -8,89 +8,14 @@ mod describe;
 mod encoded;
 mod keywords;
 pub mod lint;
+mod mismatch;
 mod shape;
+mod traits;
 mod types;
 mod whole;
 
 pub(crate) use describe::Purpose;
 pub use encoded::Encoded;
 pub use shape::{Choice, Field, Options, Shape};
+pub use traits::{FromJson, Schema};
 pub use whole::{Digits, whole};
-
-use crate::json::{Json, Reader, Writer};
-use crate::{Error, Result};
-use decode::Mismatch;
-
-/// A type with a JSON Schema, which a tool can return. Derive it with [`Schema`](macro@crate::Schema).
-///
-/// It is implemented for `bool`, integers of up to 64 bits, floats, strings, paths, `Vec<T>`, slices,
-/// sets, `Option<T>`, maps with string keys and [`JsonBuf`](crate::json::JsonBuf).
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` has no JSON Schema",
-    note = "add `#[derive(mcplet::Schema)]` to a struct or enum of your own, or use `String`, a number, `bool`, `Vec<T>` or `Option<T>`"
-)]
-pub trait Schema {
-    #[doc(hidden)]
-    const SHAPE: &'static Shape;
-    #[doc(hidden)]
-    const OPTIONAL: bool = false;
-
-    /// Writes the value as JSON.
-    fn write(&self, out: &mut Writer);
-
-    /// The value as JSON text, which [`FromJson::from_json`] reads. It fails on a NaN or an infinity.
-    fn to_json(&self) -> Result<String> {
-        let mut out = Writer::new();
-        self.write(&mut out);
-        if out.lost_number {
-            return Err("the value holds a NaN or an infinity, which JSON cannot carry".into());
-        }
-        Ok(out.to_text())
-    }
-
-    /// Whether an object leaves this value out.
-    #[doc(hidden)]
-    fn is_absent(&self) -> bool {
-        false
-    }
-
-    /// Writes the value, unless it is absent, under a key that has its quotes and colon.
-    #[doc(hidden)]
-    fn write_member(&self, key: &'static str, out: &mut Writer) {
-        if !self.is_absent() {
-            self.write(out.quoted_key(key));
-        }
-    }
-
-    /// What `min` and `max` bound: a number's value, or a string's or list's length.
-    #[doc(hidden)]
-    fn size(&self) -> f64 {
-        0.0
-    }
-}
-
-/// A [`Schema`] that owns its data, so that it can also be an argument or an answer.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be read from JSON",
-    note = "an argument is `&str`, or an owned type: `String`, a number, `bool`, `Vec<T>`, `Option<T>`, or a struct or enum with `#[derive(mcplet::Schema)]`",
-    note = "mark application state `#[state]`, and an answer from the user `#[ask(\"…\")]`"
-)]
-pub trait FromJson: Schema + Sized {
-    #[doc(hidden)]
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch>;
-
-    /// Reads JSON text, such as a saved file, with the defaults and checks that an argument gets.
-    fn from_json(text: &str) -> Result<Self> {
-        let json = Json::parse(text)?;
-        if let Some(absent) = Self::absent().filter(|_| json.is_null()) {
-            return Ok(absent);
-        }
-        Self::read(&mut json.reader()).map_err(|flaw| Error::of(&[&flaw.message_for(Self::SHAPE)]))
-    }
-
-    /// The value of a member that was left out.
-    #[doc(hidden)]
-    fn absent() -> Option<Self> {
-        None
-    }
-}

@@ -4,9 +4,10 @@
 
 #![allow(missing_docs, reason = "only the macros name these")]
 
-use super::{Schema, lint};
+use super::lint;
 use crate::constant::{fail, same};
 
+#[derive(Debug)]
 pub enum Shape {
     Bool,
     Integer { min: &'static str, max: &'static str },
@@ -19,6 +20,7 @@ pub enum Shape {
     Any,
 }
 
+#[derive(Debug)]
 pub struct Choice {
     pub name: &'static str,
     pub title: &'static str,
@@ -26,7 +28,7 @@ pub struct Choice {
 }
 
 /// A parameter, or a member of a struct. Text that is empty is unset.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Field {
     pub name: &'static str,
     pub shape: &'static Shape,
@@ -36,6 +38,7 @@ pub struct Field {
 }
 
 /// What `#[arg(…)]` sets. Most fields set nothing, and share one of these.
+#[derive(Debug)]
 pub struct Options {
     pub title: &'static str,
     /// JSON.
@@ -52,14 +55,9 @@ impl Options {
 }
 
 impl Field {
-    pub const fn new<T: Schema + ?Sized>(name: &'static str) -> Field {
-        Field {
-            name,
-            shape: T::SHAPE,
-            optional: T::OPTIONAL,
-            description: "",
-            options: &Options::NONE,
-        }
+    /// A field with no options, for the items of a list or the top of a schema.
+    pub(crate) const fn bare(shape: &'static Shape) -> Field {
+        Field { name: "", shape, optional: false, description: "", options: &Options::NONE }
     }
 
     pub(crate) const fn is_required(&self) -> bool {
@@ -172,7 +170,8 @@ impl Shape {
 
     /// Whether `min` or `max` is unset, or else a value of a number and a length of anything else.
     const fn admits_bound(&self, bound: &str) -> bool {
-        let size = if let Shape::Integer { .. } | Shape::Number = self { self } else { u64::SHAPE };
+        const LENGTH: &Shape = &Shape::Integer { min: "0", max: "" };
+        let size = if let Shape::Integer { .. } | Shape::Number = self { self } else { LENGTH };
         bound.is_empty() || size.admits(bound.as_bytes())
     }
 

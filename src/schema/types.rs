@@ -5,7 +5,8 @@ use std::hash::{BuildHasher, Hash};
 use std::path::{Path, PathBuf};
 
 use super::decode::{self, Mismatch};
-use super::{Field, FromJson, Schema, Shape};
+use super::shape::{Field, Shape};
+use super::traits::{FromJson, Schema};
 use crate::json::{JsonBuf, Reader, Writer};
 
 impl Schema for bool {
@@ -253,9 +254,9 @@ macro_rules! maps {
                 let mut more = decode::enter(reader, b'{', b'}')?;
                 while more {
                     let key = reader.key()?;
-                    let value = read_element(reader, || crate::excerpt(&key).0.into())?;
+                    let value = read_element(reader, || String::from(&*key))?;
                     if map.insert(String::from(&*key), value).is_some() {
-                        return Err(decode::repeated(&key));
+                        return Err(Mismatch::repeated(&key));
                     }
                     more = reader.more(b'}')?;
                 }

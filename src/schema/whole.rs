@@ -21,6 +21,7 @@ pub const fn whole<T: Whole>(value: T) -> T {
 }
 
 /// Room for any `Whole`, filled from the end.
+#[derive(Debug)]
 pub struct Digits {
     bytes: [u8; 20],
     start: u8,

@@ -5,8 +5,6 @@
 
 #![allow(unsafe_code)]
 
-#[cfg(all(target_arch = "x86_64", feature = "http"))]
-mod avx2;
 pub(crate) mod lanes;
 pub(crate) mod memory;
 #[cfg_attr(unix, path = "unix.rs")]

@@ -3,8 +3,8 @@
 use std::arch::is_x86_feature_detected as has;
 use std::arch::x86_64::*;
 
-use super::lanes::{Compare, Kernel, Lanes, ROOM, WIDEST};
-use super::memory::append_within_capacity;
+use super::traits::{Compare, Kernel, Lanes, ROOM, WIDEST};
+use crate::sys::memory::append_within_capacity;
 
 /// Only `run` names this type to a kernel, so its methods run only where the processor has AVX2.
 #[derive(Clone, Copy)]

@@ -103,9 +103,9 @@ impl Display for Entry {
 }
 
 impl Config {
-    /// From the command line, and from the policy files that it names.
-    pub fn read(setup: &mut Setup) -> mcplet::Result<Self> {
-        let mut entries = Vec::new();
+    /// From the command line, the policy files that it names, and the `installed` policy.
+    pub fn read(setup: &mut Setup, installed: Option<&str>) -> mcplet::Result<Self> {
+        let mut entries = installed.map_or(Ok(Vec::new()), policy::read)?;
         for path in setup.values("--policy")? {
             entries.extend(policy::read(&path)?);
         }

@@ -2,6 +2,7 @@
 //!
 //! `tools` holds a file for each tool. They read the kernel through `host`, reach service managers
 //! through `service` and other hosts through `target`, and ask `config` what is allowed.
+//! `setup` holds the commands that install it, and `privilege` the rights that it then has.
 
 mod audit;
 mod config;
@@ -13,6 +14,7 @@ mod policy;
 mod privilege;
 mod prompts;
 mod service;
+mod setup;
 mod table;
 mod target;
 mod text;
@@ -21,6 +23,7 @@ mod top;
 
 use config::Config;
 use mcplet::Server;
+use setup::{Stop, serve};
 use std::process::ExitCode;
 
 const INSTRUCTIONS: &str = "Diagnoses one Linux host. Start with host_status; whoami says which \
@@ -35,8 +38,23 @@ static SERVER: Server = Server::new("mcplet-ops", env!("CARGO_PKG_VERSION"))
     .prompts(&[prompts::diagnose_outage::PROMPT, prompts::diagnose_disk::PROMPT]);
 
 fn main() -> ExitCode {
-    SERVER.main_with(config::HELP, |setup| {
-        let config = Config::read(setup)?;
+    let words: Vec<String> =
+        std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
+    if let Err(stop) = serve::leave_caller(&words) {
+        return stop.report();
+    }
+    if let Some(code) = setup::run(&words) {
+        return code;
+    }
+    let is_installed = words.first().is_some_and(|word| word == serve::COMMAND);
+    if is_installed && let Err(why) = serve::become_account() {
+        return Stop::Failed(why).report();
+    }
+    SERVER.main_with(&[config::HELP, setup::HELP].concat(), |setup| {
+        if is_installed {
+            setup.args.subcommand()?;
+        }
+        let config = Config::read(setup, is_installed.then_some(setup::POLICY))?;
         setup.state(config);
         #[cfg(feature = "http")]
         setup.own_account_only();

@@ -47,6 +47,18 @@ pub fn parse(path: &str, bytes: &[u8]) -> Result<Vec<Entry>, String> {
     Ok(entries)
 }
 
+/// The line that reads back as `entry`.
+pub fn line(entry: &Entry) -> Result<String, String> {
+    let (name, value) = (entry.setting.name(), &entry.value);
+    let spellings = ["", "\"", "'"].map(|quote| format!("{name} {quote}{value}{quote}"));
+    let reads_back = |line: &&str| {
+        !line.contains(char::is_control)
+            && matches!(parse_line(line), Ok(Some(it)) if it.1 == value)
+    };
+    let line = spellings.iter().map(|line| line.trim_end()).find(reads_back);
+    line.map(String::from).ok_or_else(|| format!("{entry}: a policy file cannot hold this value"))
+}
+
 /// Takes `NAME VALUE`, also as `--NAME VALUE`, `NAME = VALUE` and `NAME: VALUE`.
 fn parse_line(line: &str) -> Result<Option<(&'static Setting, &str)>, String> {
     let line = line.trim_start_matches('\u{feff}').trim();
@@ -138,6 +150,19 @@ mod tests {
             let error = settings(&format!("version 1\r\n\r\n{line}\r\n")).unwrap_err();
             assert!(error.starts_with("policy:3: ") && error.contains(cause), "{error}");
         }
+    }
+
+    #[test]
+    fn a_written_value_reads_back_as_itself_or_is_refused() {
+        let setting = Setting::named("allow-config").unwrap();
+        let mut written = 0;
+        for value in crate::text::mutations("/etc/a b #c'\nallow-firewall") {
+            if let Ok(line) = line(&Entry { setting, value: value.clone(), place: None }) {
+                assert_eq!(settings(&line).unwrap(), [format!("allow-config={value}")]);
+                written += 1;
+            }
+        }
+        assert!(written > 100);
     }
 
     #[test]

@@ -22,14 +22,23 @@ pub fn confine(uid: u32, gid: u32) -> io::Result<()> {
     thread::set_thread_res_uid(uid, uid, Uid::ROOT)?;
     let mut sets = thread::capabilities(None)?;
     sets.effective = sets.permitted & READING;
+    // Docker's default set has only the wider capability.
+    if !sets.effective.contains(CapabilitySet::DAC_READ_SEARCH) {
+        sets.effective |= sets.permitted & CapabilitySet::DAC_OVERRIDE;
+    }
     thread::set_capabilities(None, sets)?;
     CONFINED.store(true, Ordering::Relaxed);
     Ok(())
 }
 
+/// Whether this is an installed server.
+pub fn is_confined() -> bool {
+    CONFINED.load(Ordering::Relaxed)
+}
+
 /// Whether work inside [`as_root`] has root's rights.
 pub fn has_root() -> bool {
-    CONFINED.load(Ordering::Relaxed) || rustix::process::geteuid().is_root()
+    is_confined() || rustix::process::geteuid().is_root()
 }
 
 /// Does `work` as root in an installed server, and with this account's own rights in any other.
@@ -37,7 +46,7 @@ pub fn has_root() -> bool {
 ///
 /// The work gets a thread of its own, so no thread has to give root up again.
 pub fn as_root<T: Send>(work: impl FnOnce() -> T + Send) -> io::Result<T> {
-    if !CONFINED.load(Ordering::Relaxed) {
+    if !is_confined() {
         return Ok(work());
     }
     std::thread::scope(|scope| {

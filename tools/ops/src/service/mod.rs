@@ -4,7 +4,7 @@
 mod initd;
 mod logs;
 mod openrc;
-mod program;
+pub mod program;
 mod runit;
 mod sys;
 mod systemd;

@@ -1,5 +1,7 @@
 //! A throw-away guest that runs a real init, and the means to act inside it.
 
+#![allow(dead_code, reason = "each test program uses a part")]
+
 use crate::common::*;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};

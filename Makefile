@@ -1,6 +1,11 @@
-.PHONY: test test-data test-hosts lint interop package portable bench dist fuzz soak
+.PHONY: test test-data test-dist test-hosts lint interop package portable bench dist fuzz soak
 
-# Needs only Rust and a C compiler.
+DIST = cargo run --quiet --package cargo-mcplet -- dist
+TARGETS = all
+PROGRAMS = hello demo mcplet-ops mcplet-check
+
+# Needs only Rust and a C compiler. This run builds the examples, so the tests need not ask cargo for them.
+test: export MCPLET_EXAMPLES = $(abspath $(or $(CARGO_TARGET_DIR),target))/debug/examples
 test:
 	cargo test --workspace --all-features
 
@@ -13,7 +18,7 @@ test-data:
 # mcplet-ops against real service managers, sshd and file systems, in namespaces. Needs root.
 test-hosts: export MCPLET_OPS = $(CURDIR)/dist/$(shell uname -m)-unknown-linux-musl/mcplet-ops
 test-hosts:
-	tools/dist/build $(shell uname -m) mcplet-ops
+	$(DIST) --package mcplet-ops
 	tools/ops/tests/guests/install.sh
 	tests/interop/install.sh
 	cargo test --package mcplet-ops -- --ignored
@@ -35,8 +40,19 @@ portable:
 bench:
 	benches/run
 
-dist:
-	tools/dist/build
+# A run for each program, so that no other program's features reach it.
+# For fewer: make dist TARGETS=aarch64,mipsel PROGRAMS=mcplet-ops
+dist: $(PROGRAMS:%=dist-%)
+dist-hello:
+	$(DIST) --target $(TARGETS) --example hello --no-default-features
+dist-demo:
+	$(DIST) --target $(TARGETS) --example demo
+dist-mcplet-%:
+	$(DIST) --target $(TARGETS) --package mcplet-$*
+
+# Builds the static files and tries each one; the other processors' under qemu-user.
+test-dist:
+	tests/package/dist $(TARGETS)
 
 fuzz:
 	tests/fuzz/run

@@ -1,11 +1,9 @@
 //! What the integration tests share: starting an example as a process, and raw HTTP on loopback.
-//!
-//! `cargo test` builds the examples. `cargo test --test NAME` does not, so precede it with
-//! `cargo build --examples` and the same features.
 
 // Each test binary uses its own part.
 #![allow(dead_code)]
 
+mod examples;
 pub mod http;
 pub mod process;
 

@@ -5,16 +5,12 @@ use std::net::SocketAddr;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 
-use super::{PATIENCE, eventually};
+use super::{PATIENCE, eventually, examples};
 
 /// The command that runs an example, with piped streams and none of the caller's secrets.
 #[track_caller]
 pub fn example(name: &str) -> Command {
-    let test = std::env::current_exe().unwrap();
-    let mut path = test.ancestors().nth(2).unwrap().join("examples").join(name);
-    path.set_extension(std::env::consts::EXE_EXTENSION);
-    assert!(path.exists(), "{} is missing: run `cargo build --examples`", path.display());
-    let mut command = Command::new(path);
+    let mut command = Command::new(examples::path(name));
     for secret in ["MCP_STATE_KEY", "MCP_AUTH_TOKEN"] {
         command.env_remove(secret).env_remove(format!("{secret}_FILE"));
     }

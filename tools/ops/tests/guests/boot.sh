@@ -6,7 +6,8 @@
 #
 # The guest sees ROOT through an overlay in memory, PROGRAM as /usr/local/bin/mcplet-ops, loopback
 # and a few harmless devices. It cannot change the kernel's settings, clock or modules. If CGROUP
-# names an empty cgroup2 directory, that becomes the guest's whole cgroup tree.
+# names an empty cgroup2 directory, that becomes the guest's whole cgroup tree. If JOURNAL
+# names a directory, the journal is kept there, and so outlives the guest.
 set -eu
 
 [ $$ -eq 1 ] || {
@@ -31,10 +32,15 @@ rm usr/sbin/policy-rc.d
 echo guest >etc/hostname
 hostname guest
 echo 127.0.0.1 localhost guest >etc/hosts
+echo nameserver 127.0.0.1 >etc/resolv.conf
 ip link set lo up
+[ -z "${JOURNAL:-}" ] || mount --mkdir --bind "$JOURNAL" var/log/journal
 
 mount -t proc proc proc
 mount --bind -o ro proc/sys proc/sys
+# The journal tells boots apart by this.
+cat proc/sys/kernel/random/uuid >../boot_id
+mount --bind -o ro ../boot_id proc/sys/kernel/random/boot_id
 mount -t sysfs -o ro sysfs sys
 mount -t tmpfs -o mode=755 run run
 mount -t tmpfs -o mode=755 dev dev

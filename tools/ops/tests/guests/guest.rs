@@ -3,7 +3,7 @@
 #![allow(dead_code, reason = "each test program uses a part")]
 
 use crate::common::*;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
@@ -14,7 +14,7 @@ pub struct Guest {
     /// Outside the guest's PID namespace.
     init: String,
     // Dropped in this order: the guest ends before its directories go.
-    _unshare: Owned,
+    unshare: Owned,
     _cgroup: Option<Cgroup>,
     _scratch: tempfile::TempDir,
 }
@@ -46,6 +46,11 @@ impl Drop for Cgroup {
 impl Guest {
     /// Runs `script` as process 1 of a copy of the root for `kind`; it ends by becoming the init.
     pub fn boot(kind: &'static str, script: &str) -> Self {
+        Self::boot_with(kind, script, None)
+    }
+
+    /// Like [`Guest::boot`], with the `journal` that earlier guests wrote to.
+    pub fn boot_with(kind: &'static str, script: &str, journal: Option<&Path>) -> Self {
         let root = format!("{PACKAGE}/../../target/guests/{kind}");
         let installed = std::fs::exists(format!("{root}.done")).unwrap();
         assert!(installed, "run tools/ops/tests/guests/install.sh first");
@@ -58,6 +63,7 @@ impl Guest {
         command.args([&format!("{PACKAGE}/tests/guests/boot.sh"), &root]);
         command.arg(scratch.path()).args([&program(), "sh", "-ec", script]);
         command.envs(cgroup.iter().map(|cgroup| ("CGROUP", &cgroup.0)));
+        command.envs(journal.map(|journal| ("JOURNAL", journal)));
         let mut unshare = Owned::spawn(command.stdin(Stdio::null()));
 
         let children = format!("/proc/{0}/task/{0}/children", unshare.0.id());
@@ -69,7 +75,13 @@ impl Guest {
             let environment = std::fs::read(format!("/proc/{init}/environ")).unwrap_or_default();
             environment.split(|&byte| byte == 0).any(|entry| entry == b"container=mcplet")
         });
-        Self { kind, init, _unshare: unshare, _cgroup: cgroup, _scratch: scratch }
+        Self { kind, init, unshare, _cgroup: cgroup, _scratch: scratch }
+    }
+
+    /// Shuts systemd down in order. Dropping a guest is a power cut.
+    pub fn power_off(mut self) {
+        self.run("kill -s RTMIN+4 1");
+        wait_until("the guest is off", || self.unshare.0.try_wait().unwrap().is_some());
     }
 
     fn shell(&self, script: &str) -> Command {

@@ -2,7 +2,9 @@
 # Builds a Debian root for each real service manager under target/guests, or only for those named.
 # Needs root, debootstrap and 2 GB. MIRROR chooses a Debian mirror.
 #
-#   install.sh [systemd] [openrc] [initd] [runit]
+#   install.sh [systemd] [openrc] [initd] [runit] [uml]
+#
+# `uml` is systemd with User-mode Linux, for tests that need a kernel of their own.
 set -eu
 
 command -v debootstrap >/dev/null || {
@@ -35,7 +37,7 @@ if [ ! -e base.done ]; then
     touch base.done
 fi
 
-[ $# -gt 0 ] || set -- systemd openrc initd runit
+[ $# -gt 0 ] || set -- systemd openrc initd runit uml
 for name; do
     case $name in
     systemd) packages='systemd-sysv libpam-systemd dbus polkitd openssh-server postgresql supervisor
@@ -43,6 +45,7 @@ for name; do
     openrc) packages='openrc sysvinit-core openssh-server opendoas' ;;
     initd) packages='sysvinit-core sysv-rc dropbear-bin nftables' ;;
     runit) packages='runit openssh-server' ;;
+    uml) packages='systemd-sysv dbus openssh-server user-mode-linux' ;;
     *)
         echo "install.sh: there is no guest named $name" >&2
         exit 2

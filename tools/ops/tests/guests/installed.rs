@@ -15,6 +15,7 @@ const SYSTEMD: &str = r#"
 cd /etc/systemd/system
 rm -r ./*.wants /lib/systemd/system/getty.target.wants
 systemctl --quiet enable nginx ssh
+systemctl --quiet mask console-getty
 mkdir -p /var/log/journal
 printf '[storage]\ndriver="vfs"\nrunroot="/run/containers"\ngraphroot="/var/lib/containers"\n' >/etc/containers/storage.conf
 printf '[containers]\ndefault_sysctls=[]\ndefault_capabilities=[]\nnetns="none"\ncgroups="disabled"\n' >/etc/containers/containers.conf
@@ -55,13 +56,17 @@ exec runsvdir /etc/service"#;
 impl Guest {
     /// Boots a guest that serves SSH and nginx's default page, with a key in /root/.ssh/mcplet.
     pub fn host(kind: &'static str) -> Self {
+        Self::host_with(kind, None)
+    }
+
+    pub fn host_with(kind: &'static str, journal: Option<&std::path::Path>) -> Self {
         let script = match kind {
             "systemd" => SYSTEMD,
             "openrc" => OPENRC,
             "initd" => INITD,
             _ => RUNIT,
         };
-        let guest = Self::boot(kind, script);
+        let guest = Self::boot_with(kind, script, journal);
         guest.run("mkdir -pm 700 /root/.ssh; ssh-keygen -qt ed25519 -N '' -f /root/.ssh/mcplet");
         guest.wait_for(
             "curl -fs http://127.0.0.1/; ss -Hltn 'sport = 22' | grep .; test -S /dev/log",

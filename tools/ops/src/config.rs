@@ -4,6 +4,7 @@
 use crate::service::{self, Elevator, Manager, Name};
 use crate::target::Target;
 use crate::text::{self, Listed, Quoted};
+use crate::web::Url;
 use crate::{deadline, policy};
 use mcplet::Setup;
 use std::fmt::{self, Display};
@@ -33,7 +34,7 @@ pub struct Config {
     /// Services' names, absolute paths and [`SYSTEM`].
     pub logs: Vec<String>,
     pub targets: Vec<Target>,
-    pub urls: Vec<String>,
+    pub urls: Vec<Url>,
     /// Absolute paths of files and directories.
     pub configs: Vec<String>,
     pub firewall: bool,
@@ -180,7 +181,7 @@ impl Config {
         if !prefix.contains("://") {
             return Err("expected the start of a URL, such as http://localhost/api/".into());
         }
-        self.urls.push(prefix.into());
+        self.urls.push(Url::parse_prefix(prefix)?);
         Ok(())
     }
 

@@ -7,6 +7,8 @@
 mod audit;
 mod config;
 mod deadline;
+mod dns;
+mod firewall;
 mod host;
 mod mask;
 mod policy;
@@ -15,11 +17,11 @@ mod privilege;
 mod prompts;
 mod service;
 mod setup;
-mod table;
 mod target;
 mod text;
 mod tools;
 mod top;
+mod web;
 
 use config::Config;
 use mcplet::Server;

@@ -1,7 +1,7 @@
 //! Which hosts a check may reach, and connecting to one. A name is checked before it is resolved,
 //! it is resolved once, and the connection goes to an address from that one answer.
 
-use crate::{deadline, host, text};
+use crate::{deadline, host};
 use std::fmt::Display;
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, ToSocketAddrs};
@@ -16,21 +16,30 @@ pub enum Host {
 
 impl Host {
     pub fn parse(written: &str) -> Result<Self, &'static str> {
-        let bracketed = written.strip_prefix("[").and_then(|v6| v6.strip_suffix("]"));
+        let bracketed = written.strip_prefix('[').and_then(|v6| v6.strip_suffix(']'));
         if let Ok(address) = bracketed.unwrap_or(written).parse::<IpAddr>() {
             return Ok(Self::Address(address.to_canonical()));
         }
-        let name = written.strip_suffix(".").unwrap_or(written);
+        let name = written.strip_suffix('.').unwrap_or(written);
         let allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
         let is_label = |label: &str| {
-            !label.is_empty() && !label.starts_with("-") && label.bytes().all(allowed)
+            !label.is_empty() && !label.starts_with('-') && label.bytes().all(allowed)
         };
         // A resolver would read `10.1` as an address, and not the one that was meant.
         let numeric = name.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.'));
-        if name.len() > 253 || numeric || !text::parts(name, ".").all(is_label) {
+        if name.len() > 253 || numeric || !name.split('.').all(is_label) {
             return Err("expected a host name or an IP address");
         }
         Ok(Self::Name(name.to_ascii_lowercase()))
+    }
+}
+
+impl Display for Host {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Address(address) => address.fmt(out),
+            Self::Name(name) => out.write_str(name),
+        }
     }
 }
 
@@ -43,11 +52,11 @@ pub struct Target {
 
 impl Target {
     pub fn parse(written: &str) -> Result<Self, &'static str> {
-        if text::mentions(written, "://") {
+        if written.contains("://") {
             return Err("expected HOST or HOST:PORT, not a URL");
         }
-        let (host, port) = match text::cut_last(written, ":") {
-            Some((host, port)) if host.ends_with("]") || !text::mentions(host, ":") => {
+        let (host, port) = match written.rsplit_once(':') {
+            Some((host, port)) if host.ends_with(']') || !host.contains(':') => {
                 let port = port.parse().ok().filter(|&port| port != 0);
                 (host, Some(port.ok_or("expected a port from 1 to 65535")?))
             }
@@ -61,8 +70,7 @@ impl Display for Target {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         match &self.host {
             Host::Address(IpAddr::V6(address)) => write!(out, "[{address}]"),
-            Host::Address(address) => write!(out, "{address}"),
-            Host::Name(name) => out.write_str(name),
+            host => host.fmt(out),
         }?;
         self.port.map_or(Ok(()), |port| write!(out, ":{port}"))
     }
@@ -70,27 +78,27 @@ impl Display for Target {
 
 /// Where a permitted check goes. Only [`permit`] makes one.
 #[derive(Debug, PartialEq)]
-pub struct Permit<'a> {
+pub struct Permit {
     addresses: Vec<IpAddr>,
     /// A name on the list, which stands in for the addresses.
-    resolve: Option<&'a str>,
+    resolve: Option<String>,
     port: u16,
 }
 
 /// Permits this host and the `allowed` targets, for a `target` with a port. Nothing is sent or resolved.
-pub fn permit<'a>(allowed: &[Target], target: &'a Target) -> Result<Permit<'a>, String> {
-    let mut own = Vec::new();
+pub fn permit(allowed: &[Target], target: &Target) -> Result<Permit, String> {
     // Without the list, loopback is still this host.
-    let _ = host::network::addresses(&mut |address| own.push(address.ip));
+    let addresses = host::network::addresses().unwrap_or_default();
+    let own: Vec<_> = addresses.iter().map(|address| address.ip).collect();
     decide(allowed, host::name(), &own, target)
 }
 
-fn decide<'a>(
+fn decide(
     allowed: &[Target],
     own_name: &str,
     own: &[IpAddr],
-    target: &'a Target,
-) -> Result<Permit<'a>, String> {
+    target: &Target,
+) -> Result<Permit, String> {
     let listed = (allowed.iter())
         .any(|it| it.host == target.host && (it.port.is_none() || it.port == target.port));
     let loopback = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()];
@@ -102,7 +110,7 @@ fn decide<'a>(
         }
         Host::Address(ip) if listed || ip.is_loopback() || own.contains(ip) => addresses.push(*ip),
         Host::Name(name) if name == "localhost" => addresses.extend_from_slice(&loopback),
-        Host::Name(name) if listed => resolve = Some(name.as_str()),
+        Host::Name(name) if listed => resolve = Some(name.clone()),
         // DNS could send this host's name anywhere, so it is not asked.
         Host::Name(name) if name.eq_ignore_ascii_case(own_name) => {
             addresses.extend_from_slice(&loopback);
@@ -123,25 +131,26 @@ fn decide<'a>(
 }
 
 /// Why there is no connection: a word for the result, and the system's own explanation.
+#[derive(Debug, PartialEq)]
 pub struct Failure(pub &'static str, pub String);
 
 impl Failure {
     pub fn new(word: &'static str, why: &dyn Display) -> Self {
-        Self(word, format!("{why}"))
+        Self(word, why.to_string())
     }
 }
 
-impl Permit<'_> {
+impl Permit {
     /// Tries each address in turn until one accepts. If none does, the first one's failure stands.
     /// `reached` is set to the address that the outcome is about.
     pub fn connect(
         self,
         until: Instant,
-        reached: &mut Option<String>,
+        reached: &mut Option<SocketAddr>,
     ) -> Result<TcpStream, Failure> {
         let left = || until.saturating_duration_since(Instant::now());
         let addresses = match self.resolve {
-            Some(name) => *resolve(name, left()).map_err(|why| Failure::new("unresolved", &why))?,
+            Some(name) => resolve(&name, left()).map_err(|why| Failure::new("unresolved", &why))?,
             None => self.addresses,
         };
         let mut first = None;
@@ -151,7 +160,7 @@ impl Permit<'_> {
             let share = left() / if index + 1 < addresses.len() { 2 } else { 1 };
             let stream = TcpStream::connect_timeout(&address, share.max(Duration::from_millis(1)));
             if index == 0 || stream.is_ok() {
-                *reached = Some(format!("{address}"));
+                *reached = Some(address);
             }
             match stream {
                 Ok(stream) => return Ok(stream),
@@ -170,13 +179,10 @@ impl Permit<'_> {
     }
 }
 
-#[allow(clippy::box_collection, reason = "as `within` gives it")]
-fn resolve(name: &str, limit: Duration) -> std::io::Result<Box<Vec<IpAddr>>> {
+fn resolve(name: &str, limit: Duration) -> std::io::Result<Vec<IpAddr>> {
     let owned = name.to_owned();
     deadline::within(name, limit, move || {
-        let mut addresses = Vec::new();
-        (owned.as_str(), 0).to_socket_addrs()?.for_each(|address| addresses.push(address.ip()));
-        Ok(addresses)
+        Ok((owned.as_str(), 0).to_socket_addrs()?.map(|address| address.ip()).collect())
     })
 }
 
@@ -243,7 +249,9 @@ mod tests {
     #[test]
     fn a_target_reads_back_as_itself() {
         for sample in ["db.test:5432", "[2001:db8::1]:80", "192.0.2.1"] {
-            for target in text::mutations(sample).filter_map(|text| Target::parse(&text).ok()) {
+            for target in
+                crate::text::mutations(sample).filter_map(|text| Target::parse(&text).ok())
+            {
                 assert_eq!(Target::parse(&target.to_string()), Ok(target));
             }
         }

@@ -3,6 +3,7 @@
 //!
 //! The searches stand in for `str`'s patterns, whose code and Unicode tables are large.
 
+pub use mcplet::text::rfc3339 as utc;
 use std::fmt::{self, Arguments, Display};
 
 /// The largest integer that a JavaScript client reads exactly.
@@ -24,7 +25,7 @@ pub fn number(text: &str) -> Option<u64> {
 
 /// A figure that the kernel writes with two decimals, such as a load average.
 pub fn decimal(text: &str) -> Option<f64> {
-    let (whole, hundredths) = cut(text, ".")?;
+    let (whole, hundredths) = text.split_once('.')?;
     Some((number(whole)? * 100 + number(hundredths)?) as f64 / 100.0)
 }
 
@@ -35,7 +36,7 @@ pub fn word(text: &str, index: usize) -> &str {
 
 /// The rest of the first line that starts with `key`.
 pub fn value<'a>(text: &'a str, key: &str) -> Option<&'a str> {
-    lines(text).find_map(|line| line.strip_prefix(key)).map(str::trim_ascii)
+    text.lines().find_map(|line| line.strip_prefix(key)).map(str::trim_ascii)
 }
 
 /// The number that [`value`] starts with.
@@ -94,11 +95,6 @@ impl DoubleEndedIterator for Parts<'_> {
     }
 }
 
-/// Whether `wanted` is one of the parts of `list`.
-pub fn is_listed(list: &str, mark: &'static str, wanted: &str) -> bool {
-    parts(list, mark).any(|part| part == wanted)
-}
-
 /// What precedes the first `mark`, or all of `text`.
 pub fn before<'a>(text: &'a str, mark: &str) -> &'a str {
     cut(text, mark).map_or(text, |(first, _)| first)
@@ -127,8 +123,7 @@ pub fn printable(line: &str) -> String {
                 chars.next_if(|char| matches!(char, '@'..='~'));
             }
             '\t' | '\n' | '\r' => clean.push(' '),
-            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' => {}
-            _ if char.is_control() => {}
+            _ if char == '\u{feff}' || mcplet::text::is_unprintable(char) => {}
             _ => clean.push(char),
         }
     }
@@ -180,29 +175,6 @@ pub(crate) use add;
 #[inline(never)]
 pub fn push(list: &mut Vec<String>, text: Arguments) {
     list.push(fmt::format(text));
-}
-
-/// Seconds since 1970 as an RFC 3339 time in UTC.
-pub fn utc(seconds: u64) -> String {
-    let (mut days, time) = (seconds / 86_400, seconds % 86_400);
-    // The calendar repeats every 400 years, which bounds the loop for any clock.
-    let (mut year, mut month) = (1970 + days / 146_097 * 400, 1);
-    days %= 146_097;
-    loop {
-        let length = match month {
-            2 => 28 + u64::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
-            4 | 6 | 9 | 11 => 30,
-            _ => 31,
-        };
-        if days < length {
-            break;
-        }
-        days -= length;
-        year += month / 12;
-        month = month % 12 + 1;
-    }
-    let (day, hour, minute, second) = (days + 1, time / 3600, time / 60 % 60, time % 60);
-    format!("{year}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}Z")
 }
 
 /// Seeded noise for the parsers' property tests: `sample` with pieces dropped, doubled or replaced.
@@ -260,13 +232,5 @@ mod tests {
         for line in mutations("a\x1b[31mb\x1b]0;title\x07c\u{9b}") {
             assert!(!printable(&line).chars().any(char::is_control));
         }
-    }
-
-    #[test]
-    fn dates_follow_the_leap_year_rules() {
-        assert_eq!(utc(0), "1970-01-01T00:00:00Z");
-        assert_eq!(utc(951_868_799), "2000-02-29T23:59:59Z");
-        assert_eq!(utc(4_107_542_400), "2100-03-01T00:00:00Z");
-        assert_eq!(utc(253_402_300_799), "9999-12-31T23:59:59Z");
     }
 }

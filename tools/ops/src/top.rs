@@ -1,34 +1,27 @@
-//! The program's one way to sort: keep the best few of a stream, in memory that does not grow.
+//! The best few items of a stream that is too long to keep and sort.
 
 /// The items with the highest ranks, highest first. Equal ranks keep their order of arrival.
 pub struct Top<T> {
     limit: usize,
-    /// As long as `items`, and descending.
-    ranks: Vec<u64>,
-    items: Vec<T>,
-    /// How many items were offered, kept or not.
-    pub offered: usize,
+    ranked: Vec<(u64, T)>,
 }
 
 impl<T> Top<T> {
     pub const fn new(limit: usize) -> Self {
-        Self { limit, ranks: Vec::new(), items: Vec::new(), offered: 0 }
+        Self { limit, ranked: Vec::new() }
     }
 
     /// Offers an item, which is only built if it is kept.
     pub fn offer(&mut self, rank: u64, build: impl FnOnce() -> T) {
-        self.offered += 1;
-        let place = self.ranks.partition_point(|&kept| kept >= rank);
+        let place = self.ranked.partition_point(|(kept, _)| *kept >= rank);
         if place < self.limit {
-            self.ranks.truncate(self.limit - 1);
-            self.items.truncate(self.limit - 1);
-            self.ranks.insert(place, rank);
-            self.items.insert(place, build());
+            self.ranked.truncate(self.limit - 1);
+            self.ranked.insert(place, (rank, build()));
         }
     }
 
-    pub fn items(&self) -> &[T] {
-        &self.items
+    pub fn into_items(self) -> impl Iterator<Item = T> {
+        self.ranked.into_iter().map(|(_, item)| item)
     }
 }
 
@@ -45,7 +38,7 @@ mod tests {
             all.iter().for_each(|&item| top.offer(item.0, || item));
             all.sort_by_key(|item| std::cmp::Reverse(item.0));
             all.truncate(limit);
-            assert_eq!((top.offered, top.items()), (30, &all[..]));
+            assert_eq!(top.into_items().collect::<Vec<_>>(), all);
         }
     }
 }

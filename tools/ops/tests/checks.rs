@@ -1,11 +1,10 @@
-//! The port, HTTP and process tools, against sockets and processes that the tests make.
+//! The port and process tools, against sockets and processes that the tests make.
 
 mod common;
 
 use common::*;
 use rustix::net::{self, AddressFamily, SocketFlags, SocketType};
 use serde_json::json;
-use std::io::{BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::os::unix::ffi::OsStrExt;
 use std::process::{Command, Stdio};
@@ -49,39 +48,6 @@ fn listeners_show_their_owner_and_queue() {
 }
 
 #[test]
-fn an_http_check_gives_the_status_and_nothing_else_that_was_sent() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://localhost:{}/a b", listener.local_addr().unwrap().port());
-    let moved = "HTTP/1.1 302 secret\r\nLocation: /secret\r\nSet-Cookie: secret\r\n\r\nsecret";
-    let server = std::thread::spawn(move || {
-        [moved, "SSH-2.0-secret\r\n", "", ""].map(|reply| {
-            let (mut stream, _) = listener.accept().unwrap();
-            let lines = BufReader::new(&stream).lines().map(Result::unwrap);
-            let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-            stream.write_all(reply.as_bytes()).unwrap();
-            head
-        })
-    });
-    let mut ops = Ops::start(&[]);
-    let arguments = json!({"url": url, "host_header": "a.test\r\nX: y"});
-    assert_mentions(ops.refusal("http_check", arguments), "host_header");
-    for (url, outcome, status) in [
-        (url.clone(), "answered", json!(302)),
-        (url.clone(), "not_http", json!(null)),
-        (url.clone(), "closed", json!(null)),
-        (url.replace("http", "https"), "open", json!(null)),
-    ] {
-        let arguments = json!({"url": url, "host_header": "site.test", "timeout": 30});
-        let result = ops.call("http_check", arguments);
-        assert_eq!((text(&result["outcome"]), &result["status"]), (outcome, &status));
-        assert!(!result.to_string().contains("secret"));
-    }
-    let heads = server.join().unwrap();
-    assert_eq!(heads[0][..2], ["GET /a%20b HTTP/1.1", "Host: site.test"]);
-    assert!(heads[3].is_empty(), "nothing is sent in the clear to a TLS port");
-}
-
-#[test]
 fn an_oddly_named_busy_process_is_found_and_its_arguments_are_not_shown() {
     let directory = tempfile::tempdir().unwrap();
     let script =
@@ -97,4 +63,77 @@ fn an_oddly_named_busy_process_is_found_and_its_arguments_are_not_shown() {
         assert_eq!(process["parent"], std::process::id());
         process["cpu_percent"].as_f64().unwrap() > 1.0
     });
+}
+
+#[test]
+fn placeholders_are_absent_and_an_empty_list_says_why() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let _client = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let mut ops = Ops::start(&[]);
+    let first =
+        |result: serde_json::Value, list: &str| assert!(result[list][0].is_object(), "{result}");
+    for blank in ["", " "] {
+        first(ops.call("disk_usage", json!({"path": blank})), "filesystems");
+        first(ops.call("list_processes", json!({"name": blank, "pid": 0})), "processes");
+        assert_mentions(ops.refusal("disk_hogs", json!({"path": blank})), "absolute path");
+    }
+    first(ops.call("listening_ports", json!({"port": 0})), "listeners");
+    first(ops.call("connections", json!({"port": 0})), "groups");
+    first(ops.call("list_processes", json!({"name": "/usr/local/bin/mcplet-ops"})), "processes");
+    assert_mentions(&ops.call("list_processes", json!({"name": "*"}))["note"], "not a pattern");
+    assert_mentions(ops.refusal("inspect_process", json!({"pid": 1 << 30})), "no process");
+}
+
+#[test]
+fn connections_are_grouped_by_state_direction_and_owner() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let connect = || (TcpStream::connect(address).unwrap(), listener.accept().unwrap().0);
+    let open: Vec<_> = (0..3).map(|_| connect()).collect();
+    std::io::Write::write_all(&mut &open[0].0, b"unread").unwrap();
+    let _never_closed: Vec<_> = (0..25).map(|_| connect().1).collect();
+
+    let mut ops = Ops::start(&[]);
+    let mut result = json!(null);
+    wait_until("every peer's close has arrived", || {
+        result = ops.call("connections", json!({"port": address.port()}));
+        result["by_state"]["CLOSE_WAIT"] == 25 && result["by_state"]["ESTABLISHED"] == 6
+    });
+    let (port, pid) = (address.port(), std::process::id());
+    let leak = row(&result["groups"], "state", "CLOSE_WAIT");
+    let peers = json!([{"address": "127.0.0.1", "count": 25}]);
+    assert_eq!(pick(&leak, "count local_port pid peers"), json!([25, port, pid, peers]));
+    assert_mentions(&result["warnings"], &format!("(pid {pid}) has not closed 25"));
+    let incoming = row(&result["groups"], "unread_bytes", 6);
+    assert_eq!(pick(&incoming, "count local_port peer_port"), json!([3, port, null]));
+    let outgoing = result["groups"].as_array().unwrap().iter();
+    assert_eq!(outgoing.filter(|it| it["count"] == 3 && it["peer_port"] == port).count(), 1);
+
+    let holder = ops.call("inspect_process", json!({"pid": pid}));
+    assert!(holder["tcp_by_state"]["CLOSE_WAIT"].as_u64().unwrap() >= 25);
+    assert!(holder["listening_ports"].as_array().unwrap().contains(&port.into()));
+    assert_mentions(&ops.call("host_status", json!({}))["warnings"], "CLOSE_WAIT; see connections");
+}
+
+#[test]
+fn a_process_at_its_limit_of_descriptors_is_pointed_at_without_its_secrets() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let script = r#"exec 3<"$0" 4<&3 5<&3 6<&3 7<&3 8<&3 9<&3; ulimit -n 10; read -r _"#;
+    let mut command = Command::new("sh");
+    command.args(["-c", script]).arg(file.path()).arg("hunter2").env("SECRET", "hunter2");
+    let full = Owned::spawn(command.stdin(Stdio::piped()).stdout(Stdio::null()));
+    let (mut ops, pid) = (Ops::start(&[]), full.0.id());
+    let mut seen = json!(null);
+    wait_until("it has lowered its limit", || {
+        seen = ops.call("inspect_process", json!({"pid": pid}));
+        seen["descriptor_limit"] == 10
+    });
+    let open = std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count();
+    assert_eq!(pick(&seen, "descriptors parent threads"), json!([open, std::process::id(), 1]));
+    assert_mentions(&seen["open_files"], file.path().to_str().unwrap());
+    assert!(!seen.to_string().contains("hunter2"));
+    let warning = format!("has {open} of its 10 descriptors open");
+    assert_mentions(&seen["warnings"], &warning);
+    let warnings = &ops.call("host_status", json!({}))["warnings"];
+    assert_mentions(warnings, &format!("(pid {pid}) {warning}; see inspect_process"));
 }

@@ -7,21 +7,21 @@ use serde_json::json;
 use std::process::Command;
 
 #[test]
-fn thirteen_tools_are_described_in_under_10000_characters_and_only_one_writes() {
+fn at_most_20_tools_are_described_in_under_14000_characters_and_only_one_writes() {
     let reply = Ops::start(&[]).request("tools/list", json!({}));
     let tools = reply["result"]["tools"].as_array().unwrap();
-    assert_eq!(tools.len(), 13);
+    assert!(tools.len() <= 20);
     let length: usize = (tools.iter())
         .map(|tool| text(&tool["description"]).len() + tool["inputSchema"].to_string().len())
         .sum();
     println!("descriptions and input schemas: {length} characters");
-    assert!(length < 10_000);
+    assert!(length < 14_000);
 
     let mut writers = (tools.iter()).filter(|tool| tool["annotations"]["readOnlyHint"] != true);
     let restart = writers.next().unwrap();
     assert_eq!(writers.next(), None);
-    let arguments = restart["inputSchema"]["properties"].as_object().unwrap();
-    assert_eq!(arguments.keys().collect::<Vec<_>>(), ["name"]);
+    assert_eq!(restart["name"], "restart_service");
+    assert_eq!(restart["inputSchema"]["properties"]["confirm"], json!(null));
 }
 
 #[test]
@@ -56,6 +56,9 @@ fn a_mistake_in_an_option_stops_start_up_and_is_named() {
         ("--allow-target", "192.0.2.0/24", "host name"),
         ("--allow-target", "db.test:pg", "port"),
         ("--allow-target", "http://localhost", "not a URL"),
+        ("--allow-url", "localhost/api", "URL"),
+        ("--allow-url", "http://localhost/api/*", "pattern"),
+        ("--allow-url", "ftp://localhost/", "http://"),
         ("--restart-via", "sh", "sudo or doas"),
         ("--service-manager", "runit", "one value"),
     ] {

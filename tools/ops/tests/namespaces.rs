@@ -3,50 +3,9 @@
 
 mod common;
 
+use common::sandbox::*;
 use common::*;
-use serde_json::{Value, json};
-use std::process::Command;
-
-/// A server in new namespaces, which `setup` prepares from inside a scratch directory.
-struct Sandbox {
-    ops: Ops,
-    scratch: tempfile::TempDir,
-}
-
-impl Sandbox {
-    fn new(setup: &str) -> Self {
-        Self::with_launcher(setup, "\"$0\"", "")
-    }
-
-    /// `launcher` is the command that starts the server, which is `$0`.
-    fn with_launcher(setup: &str, launcher: &str, options: &str) -> Self {
-        let scratch = tempfile::tempdir().unwrap();
-        let script = format!(
-            "ip link set lo up\n{{ {setup}\n}} >&2 </dev/null\n\
-             exec {launcher} --service-manager none {options}"
-        );
-        let mut command = Command::new("setpriv");
-        command.args(["--pdeathsig", "KILL", "unshare"]);
-        command.args(["--net", "--pid", "--mount-proc", "--kill-child", "sh", "-ec", &script]);
-        let ops = Ops::spawn(command.arg(program()).current_dir(scratch.path()));
-        Self { ops, scratch }
-    }
-
-    fn path(&self, name: &str) -> String {
-        format!("{}/{name}", self.scratch.path().display())
-    }
-
-    /// The numbers in a file that `setup` wrote.
-    fn numbers(&self, name: &str) -> Value {
-        let content = std::fs::read_to_string(self.path(name)).unwrap();
-        let words = content.split(|char: char| !char.is_ascii_digit());
-        words.filter_map(|word| word.parse::<u64>().ok()).collect()
-    }
-}
-
-fn pick(row: &Value, keys: &str) -> Value {
-    keys.split(' ').map(|key| row[key].clone()).collect()
-}
+use serde_json::json;
 
 #[test]
 #[ignore = "needs root, iproute2 and mkfs.ext4"]
@@ -186,6 +145,15 @@ fn every_tool_answers_unprivileged_in_a_full_read_only_root_of_itself_and_proc()
     let hogs = ops.call("disk_hogs", json!({"path": "/"}));
     assert_eq!(hogs["files"][0]["path"], "/mcplet-ops");
     assert_mentions(&hogs["notes"], "could not read: 1 (/private); that takes root");
+    assert_mentions(&ops.call("list_processes", json!({"sort": "io"}))["note"], "may not see");
+    let server = &ops.call("list_processes", json!({"name": "busybox"}))["processes"][0];
+    let server = ops.call("inspect_process", json!({"pid": server["pid"]}));
+    assert_mentions(&server["not_checked"], "sockets and waits: that takes root");
+    assert_eq!(pick(&server, "tcp_by_state open_files read_bytes"), json!([null, null, null]));
+    let https = ops.call("http_check", json!({"url": "https://localhost:80"}));
+    assert_eq!(https["outcome"], "not_checked");
+    assert_mentions(&https["detail"], "needs openssl or curl");
+    assert_eq!(ops.call("dns_check", json!({}))["resolvers"][0]["outcome"], "not_listening");
     for tool in ["deleted_open_files", "listening_ports"] {
         assert_mentions(&ops.call(tool, json!({}))["note"], "may not see");
     }
@@ -223,4 +191,39 @@ fn the_capabilities_that_a_note_names_are_enough() {
     let deleted = host.ops.call("deleted_open_files", json!({}));
     assert_eq!(deleted["note"], json!(null));
     assert_eq!(row(&deleted["files"], "path", host.path("held"))["held_by"][0]["fd"], 7);
+}
+
+#[test]
+#[ignore = "needs root, iproute2 and mkfs.ext4"]
+fn a_writer_comes_first_by_io_whether_it_writes_to_a_disk_or_to_tmpfs() {
+    for (mount, figure) in [
+        (
+            "truncate -s 64M image; mkfs.ext4 -q image; mount -o loop image disk",
+            "io_bytes_per_second",
+        ),
+        ("mount -t tmpfs disk disk", "any_write_bytes_per_second"),
+    ] {
+        let mut host = Sandbox::new(&format!(
+            "mkdir disk; {mount}; sleep 600 &
+            while :; do printf %65536s x >disk/backup; sleep 0.02; done & echo $! >pid"
+        ));
+        wait_until("it is seen writing", || {
+            let first = &host.ops.call("list_processes", json!({"sort": "io"}))["processes"][0];
+            pick(first, "pid") == host.numbers("pid") && first[figure].as_u64() > Some(65_536)
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs root and iproute2"]
+fn what_host_status_could_not_read_is_not_passed_as_healthy() {
+    let mut host = Sandbox::new("mount -t proc -o subset=pid proc /proc");
+    let status = host.ops.call("host_status", json!({}));
+    for what in ["memory:", "load:", "TCP sockets:", "services:", "the firewall:"] {
+        assert_mentions(&status["not_checked"], what);
+    }
+    assert_mentions(&status["warnings"], "no default route; see network_status");
+    assert_mentions(host.ops.refusal("connections", json!({})), "/proc/net");
+    let own = &host.ops.call("list_processes", json!({"pid": 1}))["processes"][0];
+    assert!(own["cpu_percent"].as_f64().unwrap() <= 400.0, "{own}");
 }

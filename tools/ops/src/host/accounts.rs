@@ -2,7 +2,6 @@
 //! host it may hang.
 
 use super::files;
-use crate::text;
 
 /// The local accounts, as read at one moment.
 pub struct Accounts(String);
@@ -14,12 +13,12 @@ impl Accounts {
 
     /// The account's name, or its number if it has none here.
     pub fn name(&self, uid: u32) -> String {
-        for line in text::lines(&self.0) {
-            if text::parts(line, ":").nth(2).and_then(text::number) == Some(uid.into()) {
-                return text::before(line, ":").into();
-            }
-        }
-        format!("{}", u64::from(uid))
+        let name = self.0.lines().find_map(|line| {
+            let mut fields = line.split(':');
+            let name = fields.next()?;
+            (fields.nth(1)?.parse() == Ok(uid)).then_some(name)
+        });
+        name.map_or_else(|| uid.to_string(), String::from)
     }
 }
 

@@ -24,13 +24,13 @@ pub fn open_in(directory: BorrowedFd, path: &[u8], flags: OFlags) -> Result<Owne
 }
 
 /// A small file's text, or nothing: hosts differ in which kernel files they have.
-pub fn text(path: &str) -> String {
-    text::lossy(&read(path).unwrap_or_default())
+pub fn text(path: impl AsRef<std::path::Path>) -> String {
+    text::lossy(&std::fs::read(path).unwrap_or_default())
 }
 
 /// Like [`text()`], for a path that is put together.
 pub fn text_at(path: fmt::Arguments) -> String {
-    text(&fmt::format(path))
+    text(fmt::format(path))
 }
 
 pub fn stat(path: &str, flags: AtFlags) -> Result<Stat> {
@@ -77,10 +77,4 @@ pub fn each_name(directory: &OwnedFd, visit: &mut dyn FnMut(&CStr) -> bool) {
     let mut buffer = [MaybeUninit::uninit(); 8192];
     let mut entries = RawDir::new(directory, &mut buffer);
     while entries.next().is_some_and(|entry| entry.is_ok_and(|entry| visit(entry.file_name()))) {}
-}
-
-/// What `path` adds to `directory`, if it is that directory or lies in it.
-pub fn below<'a>(path: &'a [u8], directory: &[u8]) -> Option<&'a [u8]> {
-    let rest = path.strip_prefix(directory.strip_suffix(b"/").unwrap_or(directory))?;
-    matches!(rest, [] | [b'/', ..]).then_some(rest)
 }

@@ -1,10 +1,12 @@
 //! The mount table, and how full a file system is.
 
-use super::files::{self, below};
 use crate::{deadline, text};
 use rustix::fs::StatVfsMountFlags;
-use std::io;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{fs, io};
 
 /// Kinds that store nothing. Asking some of them (autofs) has side effects.
 const VIRTUAL: &str = "autofs binfmt_misc bpf cgroup cgroup2 configfs debugfs devpts devtmpfs \
@@ -19,33 +21,39 @@ pub struct Mount {
     /// `major:minor`, shared by every mount of one file system.
     pub device: String,
     /// The directory of the file system that appears at `point`.
-    pub root: Vec<u8>,
-    pub point: Vec<u8>,
-    pub line: String,
+    pub root: PathBuf,
+    pub point: PathBuf,
+    pub kind: String,
+    pub source: String,
+    /// Those of the file system, not of this mount of it.
+    pub options: String,
 }
 
 impl Mount {
-    /// A field that describes the file system, not this mount of it.
-    fn own_field(&self, index: usize) -> &str {
-        let fields = text::after(&self.line, " - ").unwrap_or("");
-        text::parts(fields, " ").nth(index).unwrap_or("")
+    fn parse(line: &[u8]) -> Option<Self> {
+        let mut fields = line.split(|&byte| byte == b' ');
+        let device = text::lossy(fields.nth(2)?);
+        let (root, point) = (unescape(fields.next()?), unescape(fields.next()?));
+        fields.find(|field| field == b"-")?;
+        Some(Self {
+            device,
+            root,
+            point,
+            kind: text::lossy(fields.next()?),
+            source: unescape(fields.next()?).display().to_string(),
+            options: text::lossy(fields.next()?),
+        })
     }
 
-    pub fn kind(&self) -> &str {
-        self.own_field(0)
-    }
-
-    pub fn source(&self) -> String {
-        text::lossy(&unescape(self.own_field(1).as_bytes()))
-    }
-
-    /// A read-only view of a writable disk, as in a sandboxed unit, is not one.
+    /// A read-only view of a writable disk, as in a sandboxed unit, is not one. UBIFS, the usual
+    /// file system on a router's flash, names its volume and not a device.
     pub fn is_read_only_disk(&self) -> bool {
-        self.own_field(1).starts_with("/dev/") && text::before(self.own_field(2), ",") == "ro"
+        let is_disk = self.source.starts_with("/dev/") || self.kind == "ubifs";
+        is_disk && self.options.split(',').next() == Some("ro")
     }
 
     fn is_one_of(&self, kinds: &str) -> bool {
-        text::is_listed(kinds, " ", self.kind())
+        kinds.split(' ').any(|kind| kind == self.kind)
     }
 
     pub fn is_image(&self) -> bool {
@@ -53,12 +61,12 @@ impl Mount {
     }
 
     pub fn has_option(&self, prefix: &str) -> bool {
-        text::parts(self.own_field(2), ",").any(|option| option.starts_with(prefix))
+        self.options.split(',').any(|option| option.starts_with(prefix))
     }
 }
 
 /// The kernel writes a space, tab, newline or backslash in a path as three octal digits.
-fn unescape(mut field: &[u8]) -> Vec<u8> {
+fn unescape(mut field: &[u8]) -> PathBuf {
     let mut path = Vec::new();
     while let [first, rest @ ..] = field {
         let (byte, rest) = match (first, rest) {
@@ -70,49 +78,35 @@ fn unescape(mut field: &[u8]) -> Vec<u8> {
         path.push(byte);
         field = rest;
     }
-    path
+    OsString::from_vec(path).into()
 }
 
 fn parse(table: &[u8]) -> Vec<Mount> {
-    let mut mounts = Vec::new();
-    for line in table.split(|&byte| byte == b'\n') {
-        let mut fields = line.split(|&byte| byte == b' ');
-        if let [Some(device), Some(root), Some(point)] = [2, 0, 0].map(|skip| fields.nth(skip)) {
-            let (root, point) = (unescape(root), unescape(point));
-            mounts.push(Mount {
-                device: text::lossy(device),
-                root,
-                point,
-                line: text::lossy(line),
-            });
-        }
-    }
-    mounts
+    table.split(|&byte| byte == b'\n').filter_map(Mount::parse).collect()
 }
 
 /// Every mount that this process can see.
 pub fn all() -> io::Result<Vec<Mount>> {
-    Ok(parse(&files::read("/proc/self/mountinfo")?))
+    Ok(parse(&fs::read("/proc/self/mountinfo")?))
 }
 
 /// The mount that holds `path`, which has no symbolic links in it.
-pub fn holding<'a>(mounts: &'a [Mount], path: &[u8]) -> Option<&'a Mount> {
-    let above = mounts.iter().filter(|mount| below(path, &mount.point).is_some());
-    above.max_by_key(|mount| mount.point.len())
+pub fn holding<'a>(mounts: &'a [Mount], path: &Path) -> Option<&'a Mount> {
+    let above = mounts.iter().filter(|mount| path.starts_with(&mount.point));
+    above.max_by_key(|mount| mount.point.as_os_str().len())
 }
 
 /// One mount for each file system that can fill up.
 pub fn real(mounts: &[Mount]) -> Vec<&Mount> {
     let mut real: Vec<&Mount> = Vec::new();
     for (index, mount) in mounts.iter().enumerate() {
-        let mut later = mounts[index + 1..].iter();
-        let covered = later.any(|other| other.point == mount.point);
-        let of_kernel = below(&mount.point, b"/sys").or(below(&mount.point, b"/proc")).is_some();
+        let covered = mounts[index + 1..].iter().any(|later| later.point == mount.point);
+        let of_kernel = mount.point.starts_with("/sys") || mount.point.starts_with("/proc");
         if covered || of_kernel || mount.is_one_of(VIRTUAL) || mount.is_image() {
             continue;
         }
         match real.iter_mut().find(|known| known.device == mount.device) {
-            Some(known) if mount.point.len() < known.point.len() => {
+            Some(known) if mount.point.as_os_str().len() < known.point.as_os_str().len() => {
                 *known = mount;
             }
             Some(_) => {}
@@ -125,7 +119,7 @@ pub fn real(mounts: &[Mount]) -> Vec<&Mount> {
 /// A file system's figures, as `df` counts them.
 pub struct Space {
     /// The path that was asked about, made absolute and free of symbolic links.
-    pub path: Vec<u8>,
+    pub path: PathBuf,
     pub total: u64,
     pub used: u64,
     /// What an unprivileged account may still write.
@@ -136,11 +130,11 @@ pub struct Space {
 }
 
 /// Asks the file system that holds `path`, waiting at most `limit`.
-pub fn space(path: &[u8], limit: Duration) -> io::Result<Box<Space>> {
+pub fn space(path: &Path, limit: Duration) -> io::Result<Space> {
     let owned = path.to_owned();
-    deadline::within(&text::lossy(path), limit, move || {
-        let path = files::resolve(&owned)?;
-        let stat = rustix::fs::statvfs(&*files::c_path(&path)?)?;
+    deadline::within(&path.to_string_lossy(), limit, move || {
+        let path = fs::canonicalize(owned)?;
+        let stat = rustix::fs::statvfs(&path)?;
         let bytes = |blocks: u64| blocks.saturating_mul(stat.f_frsize).min(text::MAX_EXACT);
         Ok(Space {
             path,
@@ -172,7 +166,7 @@ mod tests {
         let mounts = parse(ROUTER.as_bytes());
         let listed: Vec<_> = real(&mounts)
             .iter()
-            .map(|mount| format!("{} on {}", mount.source(), text::lossy(&mount.point)))
+            .map(|mount| format!("{} on {}", mount.source, mount.point.display()))
             .collect();
         let expected = ["/dev/sda1 on /mnt/a b", "overlayfs:/overlay on /", "tmpfs on /tmp"];
         assert_eq!(listed, expected);
@@ -181,7 +175,7 @@ mod tests {
     #[test]
     fn a_path_belongs_to_the_nearest_mount_above_it() {
         let mounts = parse(ROUTER.as_bytes());
-        let kind = |path: &str| holding(&mounts, path.as_bytes()).unwrap().kind();
+        let kind = |path: &str| &holding(&mounts, path.as_ref()).unwrap().kind;
         assert_eq!(kind("/rom/bin"), "squashfs");
         assert_eq!(kind("/romance"), "overlay");
     }

@@ -29,9 +29,9 @@ const RTA_PRIORITY: u16 = 6;
 const RT_TABLE_MAIN: u8 = 254;
 const RTN_UNICAST: u8 = 1;
 
-pub struct Link<'a> {
+pub struct Link {
     pub index: u32,
-    pub name: &'a str,
+    pub name: String,
     pub state: &'static str,
     pub mtu: u32,
     /// Received and sent, in turn: packets, bytes, errors, drops.
@@ -51,15 +51,15 @@ pub struct Route {
     pub metric: u32,
 }
 
-pub fn links(visit: &mut dyn FnMut(&Link)) -> io::Result<()> {
-    dump(LINKS, &mut |row| {
+pub fn links() -> io::Result<Vec<Link>> {
+    table(LINKS, |row| {
         let name = row.attribute(IFLA_IFNAME)?.strip_suffix(b"\0")?;
         let flags = u32::from_ne_bytes(bytes_at(row.header, 8)?);
         let statistics = row.attribute(IFLA_STATS64).unwrap_or_default();
         let counter = |index| bytes_at(statistics, index * 8).map_or(0, u64::from_ne_bytes);
-        visit(&Link {
+        Some(Link {
             index: u32::from_ne_bytes(bytes_at(row.header, 4)?),
-            name: &text::lossy(name),
+            name: text::lossy(name),
             state: match (flags & IFF_UP, flags & IFF_RUNNING) {
                 (0, _) => "down",
                 (_, 0) => "no_carrier",
@@ -67,37 +67,31 @@ pub fn links(visit: &mut dyn FnMut(&Link)) -> io::Result<()> {
             },
             mtu: row.number(IFLA_MTU).unwrap_or(0),
             counters: std::array::from_fn(|index| counter(index).min(text::MAX_EXACT)),
-        });
-        Some(())
+        })
     })
 }
 
-pub fn addresses(visit: &mut dyn FnMut(Address)) -> io::Result<()> {
-    dump(ADDRESSES, &mut |row| {
-        visit(Address {
+pub fn addresses() -> io::Result<Vec<Address>> {
+    table(ADDRESSES, |row| {
+        Some(Address {
             link: u32::from_ne_bytes(bytes_at(row.header, 4)?),
             // On a point-to-point link IFA_ADDRESS is the peer's.
             ip: row.ip(IFA_LOCAL).or_else(|| row.ip(IFA_ADDRESS))?,
             prefix: row.header[1],
-        });
-        Some(())
+        })
     })
 }
 
 /// The main table's default routes, for IPv4 and IPv6.
 pub fn default_routes() -> io::Result<Vec<Route>> {
-    let mut routes = Vec::new();
-    dump(ROUTES, &mut |row| {
+    table(ROUTES, |row| {
         let (prefix, table, kind) = (row.header[1], row.header[4], row.header[7]);
-        ((prefix, table, kind) == (0, RT_TABLE_MAIN, RTN_UNICAST)).then(|| {
-            routes.push(Route {
-                link: row.number(RTA_OIF),
-                gateway: row.ip(RTA_GATEWAY),
-                metric: row.number(RTA_PRIORITY).unwrap_or(0),
-            });
+        ((prefix, table, kind) == (0, RT_TABLE_MAIN, RTN_UNICAST)).then(|| Route {
+            link: row.number(RTA_OIF),
+            gateway: row.ip(RTA_GATEWAY),
+            metric: row.number(RTA_PRIORITY).unwrap_or(0),
         })
-    })?;
-    Ok(routes)
+    })
 }
 
 struct Row<'a> {
@@ -134,8 +128,14 @@ fn bytes_at<const N: usize>(bytes: &[u8], offset: usize) -> Option<[u8; N]> {
     bytes.get(offset..)?.first_chunk().copied()
 }
 
-/// Shows `visit` each row of a table. It returns `None` for a row that it has no use for.
-fn dump(Table(kind, size): Table, visit: &mut dyn FnMut(Row) -> Option<()>) -> io::Result<()> {
+/// The rows of a table, less those for which `read` returns `None`.
+fn table<T>(table: Table, read: fn(Row) -> Option<T>) -> io::Result<Vec<T>> {
+    let mut rows = Vec::new();
+    dump(table, &mut |row| rows.extend(read(row)))?;
+    Ok(rows)
+}
+
+fn dump(Table(kind, size): Table, visit: &mut dyn FnMut(Row)) -> io::Result<()> {
     let family = AddressFamily::NETLINK;
     let socket = net::socket_with(family, SocketType::RAW, SocketFlags::CLOEXEC, None)?;
     let mut request = [0; 32];

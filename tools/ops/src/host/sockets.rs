@@ -1,102 +1,195 @@
-//! Listening sockets from /proc/net, which every kernel has; routers often lack the netlink
+//! TCP and UDP sockets from /proc/net, which every kernel has; routers often lack the netlink
 //! interface that `ss` prefers.
 
-use super::files;
-use crate::text;
-use rustix::fs::OFlags;
-use rustix::io::Errno;
-use std::io;
-use std::net::IpAddr;
+use super::processes::Proc;
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind};
+use std::net::{IpAddr, SocketAddr};
+use std::ops::ControlFlow;
 
-/// A TCP socket that listens, or a UDP socket with no fixed peer.
+/// The directory of tables for this process's own network namespace.
+pub const OWN: &str = "/proc/net";
+
+/// TCP's states as `netstat` names them, in the order of the kernel's numbers, from 1.
+const STATES: [&str; 11] = [
+    "ESTABLISHED",
+    "SYN_SENT",
+    "SYN_RECV",
+    "FIN_WAIT1",
+    "FIN_WAIT2",
+    "TIME_WAIT",
+    "CLOSE",
+    "CLOSE_WAIT",
+    "LAST_ACK",
+    "LISTEN",
+    "CLOSING",
+];
+
 #[derive(Debug, PartialEq)]
 pub struct Socket {
     pub protocol: &'static str,
-    pub address: IpAddr,
-    pub port: u16,
-    /// Connections that wait to be accepted (TCP), or bytes that wait to be read (UDP).
-    pub queue: u64,
+    pub state: &'static str,
+    pub local: SocketAddr,
+    pub peer: SocketAddr,
+    /// Bytes that the peer has not acknowledged.
+    pub unsent: u32,
+    /// Bytes that wait to be read or, for a TCP listener, connections that wait to be accepted.
+    pub unread: u32,
     pub uid: u32,
+    /// 0 if no process holds it: it is not yet accepted, or already closed.
     pub inode: u64,
 }
 
-/// Shows `visit` every listening socket in this network namespace.
-pub fn listening(visit: &mut dyn FnMut(Socket)) -> io::Result<()> {
-    for (protocol, family) in [("tcp", ""), ("tcp", "6"), ("udp", ""), ("udp", "6")] {
-        let path = format!("/proc/net/{protocol}{family}");
-        let table = match files::open(path.as_bytes(), OFlags::empty()) {
-            Err(Errno::NOENT) if family == "6" => continue,
-            table => table?,
+impl Socket {
+    /// A UDP socket with no fixed peer counts too.
+    pub fn is_listening(&self) -> bool {
+        self.state == if self.protocol == "tcp" { "LISTEN" } else { "CLOSE" }
+    }
+
+    fn parse(protocol: &'static str, line: &str) -> Option<Self> {
+        let mut words = line.split_ascii_whitespace();
+        let (local, peer) = (endpoint(words.nth(1)?)?, endpoint(words.next()?)?);
+        let state = STATES.get((hex(words.next()?)? as usize).checked_sub(1)?)?;
+        let (unsent, unread) = words.next()?.split_once(':')?;
+        Some(Self {
+            protocol,
+            state,
+            local,
+            peer,
+            unsent: hex(unsent)?,
+            unread: hex(unread)?,
+            uid: words.nth(2)?.parse().ok()?,
+            inode: words.nth(1)?.parse().ok()?,
+        })
+    }
+}
+
+fn hex(digits: &str) -> Option<u32> {
+    u32::from_str_radix(digits, 16).ok()
+}
+
+/// The kernel prints an address as 32-bit words in the processor's byte order, and a port as a number.
+fn endpoint(field: &str) -> Option<SocketAddr> {
+    let (digits, port) = field.split_once(':')?;
+    let word = |index: usize| Some(hex(digits.get(index * 8..index * 8 + 8)?)?.to_ne_bytes());
+    let address = if digits.len() == 8 {
+        IpAddr::from(word(0)?)
+    } else {
+        let words = [word(0)?, word(1)?, word(2)?, word(3)?];
+        IpAddr::from(<[u8; 16]>::try_from(words.as_flattened()).ok()?)
+    };
+    Some(SocketAddr::new(address.to_canonical(), hex(port)?.try_into().ok()?))
+}
+
+/// Shows `visit` the IPv4 and then the IPv6 sockets of `protocol`, from the tables in `directory`.
+/// A break skips the rest of that family.
+pub fn each(
+    directory: &str,
+    protocol: &'static str,
+    visit: &mut dyn FnMut(Socket) -> ControlFlow<()>,
+) -> io::Result<()> {
+    for family in ["", "6"] {
+        let mut table = match File::open(format!("{directory}/{protocol}{family}")) {
+            // The kernel has no IPv6.
+            Err(error) if family == "6" && error.kind() == ErrorKind::NotFound => continue,
+            table => BufReader::new(table?),
         };
-        let (mut buffer, mut kept) = ([0; 8192], 0);
-        'table: while let read @ 1.. = rustix::io::read(&table, &mut buffer[kept..])? {
-            let held = str::from_utf8(&buffer[..kept + read]).unwrap_or("");
-            let (lines, unfinished) = text::cut_last(held, "\n").unwrap_or(("", held));
-            for line in text::lines(lines) {
-                match parse(protocol, line) {
-                    Some(socket) => visit(socket),
-                    // Listeners come first, so a busy host's connections need not be read.
-                    None if protocol == "tcp" && text::number(line).is_some() => break 'table,
-                    None => {}
-                }
+        let mut line = String::new();
+        while table.read_line(&mut line)? > 0 {
+            if Socket::parse(protocol, &line).is_some_and(|socket| visit(socket).is_break()) {
+                break;
             }
-            let rest = held.len() - unfinished.len()..held.len();
-            kept = rest.len();
-            buffer.copy_within(rest, 0);
+            line.clear();
         }
     }
     Ok(())
 }
 
-fn parse(protocol: &'static str, line: &str) -> Option<Socket> {
-    let hex = |digits: &str| u32::from_str_radix(digits, 16).ok();
-    let mut words = line.split_ascii_whitespace();
-    let (digits, port) = text::cut(words.nth(1)?, ":")?;
-    if words.nth(1)? != if protocol == "tcp" { "0A" } else { "07" } {
-        return None;
-    }
-    // An address is printed as 32-bit words in the processor's byte order.
-    let part = |index: usize| Some(hex(digits.get(index * 8..)?.get(..8)?)?.to_ne_bytes());
-    let address = if digits.len() == 8 {
-        IpAddr::from(part(0)?)
-    } else {
-        let parts = [part(0)?, part(1)?, part(2)?, part(3)?];
-        IpAddr::from(<[u8; 16]>::try_from(parts.as_flattened()).ok()?)
-    };
-    Some(Socket {
-        protocol,
-        address: address.to_canonical(),
-        port: hex(port)? as u16,
-        queue: hex(text::after(words.next()?, ":")?)?.into(),
-        uid: text::number(words.nth(2)?)? as u32,
-        inode: text::number(words.nth(1)?)?,
-    })
+/// The listening sockets of `protocol` in this network namespace.
+pub fn listening(protocol: &'static str) -> io::Result<Vec<Socket>> {
+    let mut listeners = Vec::new();
+    each(OWN, protocol, &mut |socket| {
+        if socket.is_listening() {
+            listeners.push(socket);
+        } else if protocol == "tcp" {
+            // Listeners come first, so a busy host's connections need not be read.
+            return ControlFlow::Break(());
+        }
+        ControlFlow::Continue(())
+    })?;
+    Ok(listeners)
 }
 
-#[cfg(all(test, target_endian = "little"))]
+/// Who holds some sockets.
+pub struct Holders {
+    /// For each inode, the lowest pid that holds it.
+    pids: HashMap<u64, Option<u32>>,
+    /// How many processes could not be looked into, if a socket's holder was not found.
+    pub unseen: Option<u64>,
+}
+
+impl Holders {
+    pub fn find(proc: &Proc, sockets: &[Socket]) -> Self {
+        let held = sockets.iter().filter(|socket| socket.inode != 0);
+        let mut pids: HashMap<_, _> = held.map(|socket| (socket.inode, None)).collect();
+        let (mut missing, mut unseen) = (pids.len(), 0);
+        for pid in proc.pids() {
+            if missing == 0 {
+                break;
+            }
+            let searched = proc.descriptors(pid, &mut |open| {
+                if let Some(holder @ None) = open.socket().and_then(|inode| pids.get_mut(&inode)) {
+                    *holder = Some(pid);
+                    missing -= 1;
+                }
+                if missing == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            });
+            unseen += u64::from(searched.is_err_and(|error| proc.conceals(pid, error)));
+        }
+        Self { pids, unseen: (missing > 0).then_some(unseen) }
+    }
+
+    pub fn of(&self, socket: &Socket) -> Option<u32> {
+        *self.pids.get(&socket.inode)?
+    }
+}
+
+#[cfg(test)]
 mod tests {
     use super::*;
 
-    const LINE: &str = "0: 0000000000000000FFFF00000100007F:1F90 00000000000000000000000000000000:0000 \
-        0A 00000000:0000000B 00:00000000 00000000    33        0 4711 1 0000000000000000 100 0 0 10 0";
+    /// A listener on ::ffff:127.0.0.1, as this processor's kernel prints it.
+    fn line() -> String {
+        let address = match cfg!(target_endian = "little") {
+            true => "0000000000000000FFFF00000100007F",
+            false => "00000000000000000000FFFF7F000001",
+        };
+        format!(
+            "0: {address}:1F90 00000000000000000000000000000000:0000 0A 00000000:0000000B \
+             00:00000000 00000000    33        0 4294967297 1 0000000000000000 100 0 0 10 0"
+        )
+    }
 
     #[test]
     fn a_mapped_address_reads_as_ipv4() {
         let expected = Socket {
             protocol: "tcp",
-            address: [127, 0, 0, 1].into(),
-            port: 8080,
-            queue: 11,
+            state: "LISTEN",
+            local: "127.0.0.1:8080".parse().unwrap(),
+            peer: "[::]:0".parse().unwrap(),
+            unsent: 0,
+            unread: 11,
             uid: 33,
-            inode: 4711,
+            inode: (1 << 32) + 1,
         };
-        assert_eq!(parse("tcp", LINE), Some(expected));
+        assert_eq!(Socket::parse("tcp", &line()), Some(expected));
     }
 
     #[test]
     fn a_connection_is_never_taken_for_a_listener() {
-        for line in text::mutations(&LINE.replace(" 0A ", " 01 ")) {
-            assert_eq!(parse("tcp", &line), None, "{line}");
+        for line in crate::text::mutations(&line().replace(" 0A ", " 01 ")) {
+            assert!(!Socket::parse("tcp", &line).is_some_and(|it| it.is_listening()), "{line}");
         }
     }
 }

@@ -1,15 +1,16 @@
 //! Adding up a directory tree as `du -x` does: metadata only, one file system, no symbolic links
 //! followed, each hard-linked file once. Memory does not grow with the number of files.
 
-use super::files;
 use super::mounts::Mount;
-use crate::table::Table;
 use crate::text;
 use crate::top::Top;
 use rustix::fd::OwnedFd;
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RawDir, Stat};
 use rustix::io::Errno;
-use std::ffi::CStr;
+use std::collections::HashMap;
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 /// Each level holds a descriptor and a buffer.
@@ -54,10 +55,10 @@ pub struct Skipped {
 }
 
 impl Skipped {
-    fn add(&mut self, path: &[u8]) {
+    fn add(&mut self, path: &Path) {
         self.count += 1;
         if self.examples.len() < MAX_EXAMPLES {
-            self.examples.push(text::excerpt(&text::lossy(path), 100));
+            self.examples.push(text::excerpt(&path.to_string_lossy(), 100));
         }
     }
 }
@@ -87,13 +88,13 @@ pub struct Survey {
 /// Walks `root`, which has no symbolic links in it, keeping `limit` files by size and `limit`
 /// directories by `rank`. `watch` hears the count of entries so far, and returns whether to go on.
 pub fn survey(
-    root: &[u8],
+    root: &Path,
     mounts: &[Mount],
     limit: usize,
     rank: fn(Usage) -> u64,
     watch: &mut dyn FnMut(u64) -> bool,
 ) -> io::Result<Survey> {
-    let directory = files::open(root, DIRECTORY)?;
+    let directory = fs::open(root, DIRECTORY, Mode::empty())?;
     let stat = fs::fstat(&directory)?;
     let mut walk = Walk {
         survey: Survey {
@@ -107,10 +108,10 @@ pub fn survey(
             stopped_in: None,
             not_reached: Vec::new(),
         },
-        path: root.to_vec(),
+        path: root.to_owned(),
         mounts,
         root: stat,
-        linked: Table::default(),
+        linked: HashMap::new(),
         seen: 0,
         rank,
         watch,
@@ -122,11 +123,11 @@ pub fn survey(
 struct Walk<'a> {
     survey: Survey,
     /// The path of the entry in hand.
-    path: Vec<u8>,
+    path: PathBuf,
     mounts: &'a [Mount],
     root: Stat,
     /// Inode number / 64 to a bit for each of those inodes that has been counted.
-    linked: Table,
+    linked: HashMap<u64, u64>,
     seen: u64,
     rank: fn(Usage) -> u64,
     watch: &'a mut dyn FnMut(u64) -> bool,
@@ -136,7 +137,6 @@ impl Walk<'_> {
     fn directory(&mut self, directory: &OwnedFd, stat: &Stat, depth: usize) -> Usage {
         let mut total = usage(stat);
         let mut largest_child = 0;
-        let length = self.path.len();
         let mut buffer = Vec::with_capacity(BUFFER);
         let mut entries = RawDir::new(directory, buffer.spare_capacity_mut());
         let has_mounts = self.mounts.iter().any(|mount| mount.point.starts_with(&self.path));
@@ -156,10 +156,7 @@ impl Walk<'_> {
             if stopped && (depth > 0 || self.survey.not_reached.len() == MAX_NOT_REACHED) {
                 break;
             }
-            if length > 1 {
-                self.path.push(b'/');
-            }
-            self.path.extend_from_slice(name.to_bytes());
+            self.path.push(OsStr::from_bytes(name.to_bytes()));
             // Even looking at the mount point of a hung file system would hang.
             if has_mounts && self.mounts.iter().any(|mount| mount.point == self.path) {
                 self.survey.other_file_systems.add(&self.path);
@@ -170,9 +167,9 @@ impl Walk<'_> {
                     largest_child = largest_child.max((self.rank)(child));
                 }
             } else if entry.file_type() == FileType::Directory {
-                self.survey.not_reached.push(text::lossy(&self.path));
+                self.survey.not_reached.push(self.path.display().to_string());
             }
-            self.path.truncate(length);
+            self.path.pop();
         }
         // A directory that is all one subdirectory would only repeat that one's line.
         let rank = (self.rank)(total);
@@ -192,7 +189,7 @@ impl Walk<'_> {
                 return (Usage::default(), false);
             }
         };
-        if files::kind(&stat) != FileType::Directory {
+        if FileType::from_raw_mode(stat.st_mode) != FileType::Directory {
             return (self.file(&stat), false);
         }
         if stat.st_dev != self.root.st_dev {
@@ -215,7 +212,8 @@ impl Walk<'_> {
         let mut usage = usage(stat);
         if stat.st_nlink > 1 {
             let (record, bit) = (stat.st_ino as u64 / 64, 1 << (stat.st_ino % 64));
-            if let Some(bits) = self.linked.entry(record, MAX_LINK_RECORDS) {
+            if self.linked.len() < MAX_LINK_RECORDS || self.linked.contains_key(&record) {
+                let bits = self.linked.entry(record).or_default();
                 if *bits & bit != 0 {
                     return Usage::default();
                 }
@@ -235,7 +233,7 @@ impl Walk<'_> {
         self.seen += 1;
         let due = self.seen.is_multiple_of(STRIDE) && self.survey.stopped_in.is_none();
         if due && !(self.watch)(self.seen) {
-            self.survey.stopped_in = Some(text::lossy(&self.path));
+            self.survey.stopped_in = Some(self.path.display().to_string());
         }
         self.survey.stopped_in.is_some()
     }
@@ -258,16 +256,16 @@ fn usage(stat: &Stat) -> Usage {
     Usage { bytes: allocated(stat), files: 1 }
 }
 
-fn found(path: &[u8], usage: Usage, stat: &Stat) -> Found {
-    Found { path: text::lossy(path), usage, modified: files::modified(stat) }
+fn found(path: &Path, usage: Usage, stat: &Stat) -> Found {
+    let modified = i128::from(stat.st_mtime).clamp(0, text::MAX_EXACT.into()) as u64;
+    Found { path: path.display().to_string(), usage, modified }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn by_file_count(root: &std::path::Path, goes_on: bool) -> Survey {
-        let root = root.as_os_str().as_encoded_bytes();
+    fn by_file_count(root: &Path, goes_on: bool) -> Survey {
         survey(root, &[], 5, |usage| usage.files, &mut |_| goes_on).unwrap()
     }
 

@@ -169,7 +169,7 @@ fn unknown(kind: &str, Name(name): Name) -> String {
 
 /// Adds to `why` that the service may be under a runit whose directory nobody has named.
 pub fn with_runit_hint(why: String) -> String {
-    let find = |proc: Proc| proc.pids().into_iter().find(|&pid| proc.name(pid) == "runsvdir");
+    let find = |proc: Proc| proc.pids().find(|&pid| proc.name(pid) == "runsvdir");
     match Proc::open().ok().and_then(find) {
         Some(pid) => format!(
             "{why}. A runsvdir is running (pid {pid}): for its services, start mcplet-ops with SVDIR set to its directory"

@@ -42,6 +42,12 @@ impl Program {
         runs.then_some(Self(path))
     }
 
+    pub fn command(&self) -> std::process::Command {
+        let mut command = std::process::Command::new(&self.0);
+        command.current_dir("/").env_clear().env("PATH", SYSTEM_PATH).env("LC_ALL", "C");
+        command
+    }
+
     pub fn path(&self) -> &str {
         &self.0
     }
@@ -50,6 +56,21 @@ impl Program {
 /// Runs a command that changes nothing, and so may be killed when it is late.
 pub fn ask(words: &[&str]) -> Result<Output> {
     run(words, QUERY, Late::Kill)
+}
+
+/// A command's two outputs, for one whose caller needs them apart.
+pub struct Apart {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// Runs a command that keeps to a time limit by itself.
+pub fn ask_within(words: &[&str], _: Duration) -> Result<Apart> {
+    let output = Program(words[0].into()).command().args(&words[1..]).output();
+    let output = output.map_err(|error| format!("{}: {error}", words[0]))?;
+    let (stdout, stderr) = (text::lossy(&output.stdout), text::lossy(&output.stderr));
+    Ok(Apart { code: output.status.code(), stdout, stderr })
 }
 
 /// Runs a command that must not stop half-way: when it is late, only the waiting ends.

@@ -144,8 +144,8 @@ fn find_current(log: &str, paths: &mut Vec<String>) -> Option<&'static str> {
             if open.target.ends_with(b"/current") {
                 paths.push(text::lossy(open.target));
             }
-            paths.is_empty()
-        });
+            std::ops::ControlFlow::Continue(())
+        }) != Err(rustix::io::Errno::ACCESS);
     }
     paths.is_empty().then(|| match allowed {
         false => {

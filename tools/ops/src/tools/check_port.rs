@@ -41,7 +41,7 @@ pub fn check_port(
     Ok(PortCheck {
         host: crate::host::name(),
         outcome,
-        address,
+        address: address.map(|address| address.to_string()),
         milliseconds: target::milliseconds(start),
         detail,
     })

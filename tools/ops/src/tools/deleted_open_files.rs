@@ -1,13 +1,16 @@
 //! Space that `df` counts and `du` cannot find.
 
-use super::rows::{ROOM, Rows};
-use super::{fail_with, unseen_processes};
-use crate::host::processes::{Descriptor, Proc};
-use crate::host::{self, files, walk};
-use crate::table::Table;
+use super::rows::{ROOM, fit, nonzero};
+use super::{fail, unseen_processes};
+use crate::host::processes::Proc;
+use crate::host::{self, walk};
 use crate::{deadline, text};
-use mcplet::{Encoded, Result, Schema, tool};
-use rustix::fs::{AtFlags, FileType};
+use mcplet::{Result, Schema, tool};
+use rustix::fs::FileType;
+use rustix::io::Errno;
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 /// A file on a hung mount would block the search for good.
@@ -20,7 +23,7 @@ pub struct Deleted {
     host: &'static str,
     total_bytes: u64,
     /// Largest first.
-    files: Encoded<[File]>,
+    files: Vec<File>,
     omitted: Option<u64>,
     note: Option<String>,
 }
@@ -37,73 +40,58 @@ pub struct File {
 pub struct Holder {
     pid: u32,
     program: String,
-    fd: u64,
+    fd: u32,
 }
 
 /// Deleted files that still take space because a process holds them open, and who holds them. Use
 /// when disk_hogs finds less than disk_usage says is used.
 #[tool(read_only, closed_world)]
-pub fn deleted_open_files() -> Result<Box<Deleted>> {
+pub fn deleted_open_files() -> Result<Deleted> {
     deadline::within("deleted files", TIME_LIMIT, search)
-        .map_err(|error| fail_with("cannot search the open files: ", &error))
+        .map_err(|error| fail(format_args!("cannot search the open files: {error}")))
 }
 
-#[allow(clippy::unnecessary_cast, reason = "`Stat` differs by architecture")]
 fn search() -> std::io::Result<Deleted> {
     let proc = Proc::open()?;
-    let mut files: Vec<File> = Vec::new();
-    // Device and inode, folded into one key, to a place in `files`, from 1.
-    let mut places = Table::default();
-    let mut visit = |open: Descriptor| {
-        let Some(path) = open.target.strip_suffix(b" (deleted)") else {
-            return;
-        };
-        let Ok(stat) = rustix::fs::statat(open.directory, open.name, AtFlags::empty()) else {
-            return;
-        };
-        // A live file may be named so, and a memfd was never on a disk.
-        let regular = files::kind(&stat) == FileType::RegularFile;
-        if !regular || stat.st_nlink > 0 || path.starts_with(b"/memfd:") {
-            return;
-        }
-        let key = stat.st_ino as u64 ^ (stat.st_dev as u64).reverse_bits();
-        let Some(place) = places.entry(key, usize::MAX) else { return };
-        if *place == 0 {
-            *place = files.len() as u64 + 1;
-            files.push(File {
-                path: text::lossy(path),
-                bytes: walk::allocated(&stat),
-                held_by: Vec::new(),
-            });
-        }
-        let holders = &mut files[*place as usize - 1].held_by;
-        if holders.len() < MAX_HOLDERS && holders.last().is_none_or(|last| last.pid != open.pid) {
-            holders.push(Holder {
-                pid: open.pid,
-                program: proc.name(open.pid),
-                fd: open.fd.into(),
-            });
-        }
-    };
-    let mut denied = 0;
+    let mut by_inode = HashMap::new();
+    let mut unseen = 0;
     for pid in proc.pids() {
-        denied += u64::from(!proc.descriptors(pid, &mut |open| {
-            visit(open);
-            true
-        }));
+        let mut unmeasured = false;
+        let searched = proc.descriptors(pid, &mut |open| {
+            // A memfd was never on a disk.
+            let deleted = open.target.strip_suffix(b" (deleted)");
+            let Some(path) = deleted.filter(|path| !path.starts_with(b"/memfd:")) else {
+                return ControlFlow::Continue(());
+            };
+            match open.stat() {
+                // A live file may be named so.
+                Ok(stat)
+                    if stat.st_nlink == 0 && FileType::from_raw_mode(stat.st_mode).is_file() =>
+                {
+                    let file = by_inode.entry((stat.st_dev, stat.st_ino)).or_insert_with(|| File {
+                        path: text::lossy(path),
+                        bytes: walk::allocated(&stat),
+                        held_by: Vec::new(),
+                    });
+                    let is_new = file.held_by.last().is_none_or(|last| last.pid != pid);
+                    if is_new && file.held_by.len() < MAX_HOLDERS {
+                        file.held_by.push(Holder { pid, program: proc.name(pid), fd: open.fd });
+                    }
+                }
+                Ok(_) | Err(Errno::NOENT) => {}
+                Err(_) => unmeasured = true,
+            }
+            ControlFlow::Continue(())
+        });
+        unseen += u64::from(unmeasured || searched.is_err_and(|error| proc.conceals(pid, error)));
     }
 
-    let mut total_bytes = 0;
-    let mut largest = Rows::new(MAX_FILES);
-    for file in &files {
-        total_bytes = text::MAX_EXACT.min(total_bytes + file.bytes);
-        largest.offer(file.bytes, file);
-    }
-    Ok(Deleted {
-        host: host::name(),
-        total_bytes,
-        files: largest.list(ROOM),
-        omitted: largest.omitted(),
-        note: unseen_processes(denied),
-    })
+    let mut files: Vec<File> = by_inode.into_values().collect();
+    let total_bytes = files.iter().fold(0, |sum, file| text::MAX_EXACT.min(sum + file.bytes));
+    files.sort_by_key(|file| (Reverse(file.bytes), file.held_by[0].pid, file.held_by[0].fd));
+    let found = files.len();
+    files.truncate(MAX_FILES);
+    fit(&mut files, ROOM);
+    let omitted = nonzero(found - files.len());
+    Ok(Deleted { host: host::name(), total_bytes, files, omitted, note: unseen_processes(unseen) })
 }

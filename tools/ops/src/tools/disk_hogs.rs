@@ -1,10 +1,11 @@
 //! What takes the space, or the inodes, under a directory.
 
-use super::rows::{ROOM, Rows, fit, omitted};
+use super::rows::{ROOM, fit};
 use super::{disk_usage, fail_about};
 use crate::host::{self, mounts, walk};
-use crate::text::{self, Quoted, add};
-use mcplet::{Call, Encoded, Result, Schema, tool};
+use crate::text::{self, Quoted};
+use mcplet::text::rfc3339;
+use mcplet::{Call, Result, Schema, tool};
 use std::time::{Duration, Instant};
 
 const TIME_LIMIT: Duration = Duration::from_secs(10);
@@ -27,26 +28,26 @@ pub struct Hogs {
     total_files: u64,
     /// The whole file system's, to compare with `total_bytes`.
     filesystem_used_bytes: u64,
-    directories: Encoded<[Directory<'static>]>,
+    directories: Vec<Directory>,
     /// Always by size.
-    files: Encoded<[File<'static>]>,
+    files: Vec<File>,
     /// Directories to look at next, when time ran out.
     not_reached: Option<Vec<String>>,
 }
 
 #[derive(Schema)]
-pub struct Directory<'a> {
-    path: &'a str,
+pub struct Directory {
+    path: String,
     bytes: u64,
     /// Inodes of every kind, its own included.
     files: u64,
 }
 
 #[derive(Schema)]
-pub struct File<'a> {
-    path: &'a str,
+pub struct File {
+    path: String,
     bytes: u64,
-    modified: &'a str,
+    modified: String,
 }
 
 /// The largest directories and files under a path, by allocated bytes or by number of files. Stays
@@ -84,56 +85,62 @@ pub fn disk_hogs(
 
     let mut notes = Vec::new();
     if let Some(directory) = &survey.stopped_in {
-        add!(notes, "time ran out in {}; ask for a smaller tree", Quoted(directory));
+        notes.push(format!("time ran out in {}; ask for a smaller tree", Quoted(directory)));
     }
     if survey.unreadable.count > 0 {
-        add!(
-            notes,
+        notes.push(format!(
             "entries that this account could not read: {}; that takes root or CAP_DAC_READ_SEARCH",
             survey.unreadable
-        );
+        ));
     }
     if survey.too_deep > 0 {
-        add!(notes, "directories nested too deeply to enter: {}", survey.too_deep);
+        notes.push(format!("directories nested too deeply to enter: {}", survey.too_deep));
     }
     let partial = !notes.is_empty();
     if survey.other_file_systems.count > 0 {
-        add!(notes, "mounts not entered: {}", survey.other_file_systems);
+        notes.push(format!("mounts not entered: {}", survey.other_file_systems));
     }
     let mount = mounts::holding(&mounts, &space.path);
-    let is_whole = mount.is_some_and(|mount| mount.point == space.path && mount.root == b"/");
+    let is_whole =
+        mount.is_some_and(|mount| mount.point == space.path && mount.root.as_os_str() == "/");
     let missing = space.used.saturating_sub(survey.total.bytes);
     // Less than this may be the file system's own records.
     if is_whole && !partial && missing > (space.used / 4).max(1 << 20) {
-        add!(notes, "{} MiB is used but was not found; see deleted_open_files", missing >> 20);
+        notes.push(format!(
+            "{} MiB is used but was not found; see deleted_open_files",
+            missing >> 20
+        ));
     }
     if survey.links_estimated {
-        add!(notes, "too many hard links to remember; some count for their share of a file");
+        notes.push("too many hard links to remember; some count for their share of a file".into());
     }
 
-    let (mut directories, mut files) = (Rows::new(usize::MAX), Rows::new(usize::MAX));
-    for walk::Found { path, usage, .. } in survey.directories.items() {
-        directories.offer(0, &Directory { path, bytes: usage.bytes, files: usage.files });
-    }
-    for walk::Found { path, usage, modified } in survey.files.items() {
-        files.offer(0, &File { path, bytes: usage.bytes, modified: &text::utc(*modified) });
-    }
-    let lists = (directories.list(ROOM * 6 / 13), files.list(ROOM * 6 / 13));
-    let (found, shown) = (directories.offered() + files.offered(), directories.shown + files.shown);
-    if let Some(count) = omitted(found, shown) {
-        add!(notes, "rows left out for length: {count}");
+    let directory = |walk::Found { path, usage, .. }| Directory {
+        path,
+        bytes: usage.bytes,
+        files: usage.files,
+    };
+    let file = |walk::Found { path, usage, modified }| File {
+        path,
+        bytes: usage.bytes,
+        modified: rfc3339(modified),
+    };
+    let mut directories = survey.directories.into_items().map(directory).collect();
+    let mut files = survey.files.into_items().map(file).collect();
+    if let count @ 1.. = fit(&mut directories, ROOM * 6 / 13) + fit(&mut files, ROOM * 6 / 13) {
+        notes.push(format!("rows left out for length: {count}"));
     }
     fit(&mut survey.not_reached, ROOM / 13);
     Ok(Hogs {
         host: host::name(),
-        path: text::clipped(text::lossy(&space.path), 200),
+        path: text::clipped(space.path.display().to_string(), 200),
         partial,
         notes,
         total_bytes: survey.total.bytes,
         total_files: survey.total.files,
         filesystem_used_bytes: space.used,
-        directories: lists.0,
-        files: lists.1,
+        directories,
+        files,
         not_reached: Some(survey.not_reached).filter(|paths| !paths.is_empty()),
     })
 }

@@ -1,13 +1,13 @@
 //! Who listens where.
 
-use super::rows::{ROOM, Rows, omitted};
-use super::{fail, fail_with, unseen_processes};
+use super::rows::{ROOM, fit, nonzero};
+use super::{fail, given_number, unreadable_sockets, unseen_processes};
 use crate::host::accounts::Accounts;
+use crate::host::cgroup::Owner;
 use crate::host::processes::Proc;
+use crate::host::sockets::Holders;
 use crate::host::{self, sockets};
-use crate::text;
-use crate::top::Top;
-use mcplet::{Encoded, Result, Schema, tool};
+use mcplet::{Result, Schema, tool};
 
 const MAX_ROWS: usize = 100;
 
@@ -15,25 +15,27 @@ const MAX_ROWS: usize = 100;
 pub struct Ports {
     host: &'static str,
     /// TCP, then UDP, by port.
-    listeners: Encoded<[Listener<'static>]>,
+    listeners: Vec<Listener>,
     omitted: Option<u64>,
     note: Option<String>,
 }
 
 #[derive(Schema)]
-pub struct Listener<'a> {
+pub struct Listener {
     protocol: &'static str,
-    address: &'a str,
+    address: String,
     port: u16,
     /// Other hosts cannot reach it.
     loopback_only: bool,
     /// Connections not yet accepted (TCP), or bytes not yet read (UDP).
-    queue: u64,
+    queue: u32,
     /// Who made the socket; the process may have changed its account since.
-    user: &'a str,
+    user: String,
     /// The lowest pid seen to hold the socket.
     pid: Option<u32>,
     program: Option<String>,
+    unit: Option<String>,
+    container: Option<String>,
 }
 
 /// Listening TCP and UDP ports with their owners, marking those that only this host can reach. A
@@ -41,59 +43,40 @@ pub struct Listener<'a> {
 #[tool(read_only, closed_world)]
 pub fn listening_ports(
     /// Only this port.
-    #[arg(min = 1)]
     port: Option<u16>,
 ) -> Result<Ports> {
     let proc = Proc::open().map_err(fail)?;
-    let accounts = Accounts::read();
-    let mut lowest = Top::new(MAX_ROWS);
-    sockets::listening(&mut |socket| {
-        if port.is_none_or(|port| port == socket.port) {
-            let rank = u64::from(socket.protocol == "tcp") << 16 | u64::from(!socket.port);
-            lowest.offer(rank, || socket);
-        }
-    })
-    .map_err(|error| fail_with("cannot read /proc/net: ", &error))?;
-
-    let sockets = lowest.items();
-    let mut owners = [None; MAX_ROWS];
-    let (mut ownerless, mut denied) = (sockets.len(), 0);
-    for pid in proc.pids() {
-        if ownerless == 0 {
-            break;
-        }
-        let allowed = proc.descriptors(pid, &mut |open| {
-            let Some(inode) = open.target.strip_prefix(b"socket:[") else {
-                return true;
-            };
-            let inode = str::from_utf8(inode).ok().and_then(text::number);
-            let index = sockets.iter().position(|socket| Some(socket.inode) == inode);
-            if let Some(owner @ None) = index.map(|index| &mut owners[index]) {
-                *owner = Some(pid);
-                ownerless -= 1;
-            }
-            ownerless > 0
-        });
-        denied += u64::from(!allowed);
+    let mut found = Vec::new();
+    for protocol in ["tcp", "udp"] {
+        found.extend(sockets::listening(protocol).map_err(unreadable_sockets)?);
     }
-    let mut rows = Rows::new(MAX_ROWS);
-    for (socket, &pid) in sockets.iter().zip(&owners) {
-        let row = Listener {
+    found.retain(|socket| given_number(port).is_none_or(|port| port == socket.local.port()));
+    found.sort_by_key(|socket| (socket.protocol != "tcp", socket.local.port()));
+    let total = found.len();
+    found.truncate(MAX_ROWS);
+
+    let (holders, accounts) = (Holders::find(&proc, &found), Accounts::read());
+    let describe = |socket: &sockets::Socket| {
+        let pid = holders.of(socket);
+        let Owner { unit, container } = pid.map(Owner::of).unwrap_or_default();
+        Listener {
             protocol: socket.protocol,
-            address: &format!("{}", socket.address),
-            port: socket.port,
-            loopback_only: socket.address.is_loopback(),
-            queue: socket.queue,
-            user: &accounts.name(socket.uid),
+            address: socket.local.ip().to_string(),
+            port: socket.local.port(),
+            loopback_only: socket.local.ip().is_loopback(),
+            queue: socket.unread,
+            user: accounts.name(socket.uid),
             pid,
             program: pid.map(|pid| proc.name(pid)),
-        };
-        rows.offer(0, &row);
-    }
-    Ok(Ports {
-        host: host::name(),
-        listeners: rows.list(ROOM),
-        omitted: omitted(lowest.offered, rows.shown),
-        note: (ownerless > 0 || denied > 0).then(|| unseen_processes(denied)).flatten(),
-    })
+            unit,
+            container,
+        }
+    };
+    let mut listeners = found.iter().map(describe).collect();
+    fit(&mut listeners, ROOM);
+    let note = match total {
+        0 => Some("A port that the firewall forwards to a container has no listener here.".into()),
+        _ => holders.unseen.and_then(unseen_processes),
+    };
+    Ok(Ports { host: host::name(), omitted: nonzero(total - listeners.len()), listeners, note })
 }

@@ -2,14 +2,19 @@
 //! none outgrows what a model can take in.
 
 mod check_port;
+mod connections;
 mod deleted_open_files;
 mod disk_hogs;
 mod disk_usage;
+mod dns_check;
+mod firewall_status;
 mod host_status;
 mod http_check;
+mod inspect_process;
 mod list_processes;
 mod listening_ports;
 mod network_status;
+mod read_config;
 mod read_log;
 mod restart_service;
 mod rows;
@@ -28,10 +33,15 @@ pub const ALL: &[Tool] = &[
     disk_hogs::disk_hogs::TOOL,
     deleted_open_files::deleted_open_files::TOOL,
     list_processes::list_processes::TOOL,
+    inspect_process::inspect_process::TOOL,
     listening_ports::listening_ports::TOOL,
+    connections::connections::TOOL,
     network_status::network_status::TOOL,
+    firewall_status::firewall_status::TOOL,
+    dns_check::dns_check::TOOL,
     check_port::check_port::TOOL,
     http_check::http_check::TOOL,
+    read_config::read_config::TOOL,
     service_status::service_status::TOOL,
     read_log::read_log::TOOL,
     restart_service::restart_service::TOOL,
@@ -42,31 +52,36 @@ fn given(argument: Option<&str>) -> Option<&str> {
     argument.map(str::trim_ascii).filter(|text| !text.is_empty())
 }
 
-/// An error that names the host, as results do: a client may have several of these servers.
-fn fail(why: impl Display) -> Error {
-    fail_with("", &why)
+/// An optional port or pid, unless it is 0: that is the placeholder for a number.
+fn given_number<T: Default + PartialEq>(argument: Option<T>) -> Option<T> {
+    argument.filter(|number| *number != T::default())
 }
 
-/// Like [`fail`], with some words before the cause.
-fn fail_with(context: &str, why: &dyn Display) -> Error {
-    format_args!("{}: {context}{why}", host::name()).into()
+/// An error that names the host, as results do: a client may have several of these servers.
+fn fail(why: impl Display) -> Error {
+    format_args!("{}: {why}", host::name()).into()
 }
 
 /// Like [`fail`], about something that the caller wrote.
 fn fail_about(what: &str, written: &str, why: &dyn Display) -> Error {
-    fail_with(what, &format_args!("{}: {why}", Quoted(written)))
+    fail(format_args!("{what}{}: {why}", Quoted(written)))
 }
 
+fn unreadable_sockets(error: std::io::Error) -> Error {
+    fail(format_args!("cannot read the sockets in /proc/net: {error}"))
+}
+
+/// What it takes to look into another account's process.
+const RIGHT_TO_INSPECT: &str = "root, or CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH";
+
 /// Says that some processes could not be looked into, so that a short list is not read as proof.
-fn unseen_processes(denied: u64) -> Option<String> {
-    let which: &dyn Display = match denied {
-        _ if host::processes::others_are_hidden() => &"other accounts' processes (hidepid)",
+fn unseen_processes(unseen: u64) -> Option<String> {
+    let which = match unseen {
+        _ if host::processes::others_are_hidden() => "other accounts' processes (hidepid)".into(),
         0 => return None,
-        _ => &format!("the open files of {denied} processes"),
+        _ => format!("the open files and I/O of {unseen} processes"),
     };
-    Some(format!(
-        "Incomplete: this account may not see {which}. That takes root, or CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH."
-    ))
+    Some(format!("Incomplete: this account may not see {which}. That takes {RIGHT_TO_INSPECT}."))
 }
 
 /// Bytes as GiB, to a hundredth.

@@ -1,33 +1,35 @@
 //! How this host is connected.
 
-use super::fail_with;
-use super::rows::{ROOM, Rows, fit};
-use crate::host::{self, files, network};
-use crate::text::{self, add};
-use mcplet::{Encoded, Result, Schema, tool};
+use super::fail;
+use super::rows::{ROOM, fit, nonzero};
+use crate::host::resolvers::{RESOLV_CONF, ResolvConf};
+use crate::host::{self, network};
+use mcplet::{Result, Schema, tool};
+use std::cmp::Reverse;
 
 const MAX_ADDRESSES: usize = 20;
+const MAX_ROUTES: usize = 8;
 
 #[derive(Schema)]
 pub struct Network {
-    warnings: Vec<String>,
+    pub warnings: Vec<String>,
     host: &'static str,
-    default_routes: Encoded<[Route<'static>]>,
+    default_routes: Vec<Route>,
     resolvers: Vec<String>,
-    interfaces: Encoded<[Interface<'static>]>,
+    interfaces: Vec<Interface>,
     omitted: Option<u64>,
 }
 
 #[derive(Schema)]
-pub struct Route<'a> {
-    interface: Option<&'a str>,
+pub struct Route {
+    interface: Option<String>,
     gateway: Option<String>,
     metric: u32,
 }
 
 #[derive(Schema)]
-pub struct Interface<'a> {
-    name: &'a str,
+pub struct Interface {
+    name: String,
     /// up, down or no_carrier.
     state: &'static str,
     /// Up to twenty.
@@ -45,47 +47,52 @@ pub struct Interface<'a> {
 /// nothing.
 #[tool(read_only, closed_world)]
 pub fn network_status() -> Result<Network> {
-    report().map_err(|error| fail_with("cannot ask the kernel through netlink: ", &error))
+    report().map_err(|error| fail(format_args!("cannot ask the kernel through netlink: {error}")))
 }
 
-fn report() -> std::io::Result<Network> {
-    let mut all_addresses = Vec::new();
-    network::addresses(&mut |address| all_addresses.push(address))?;
+pub fn report() -> std::io::Result<Network> {
+    let (mut links, addresses) = (network::links()?, network::addresses()?);
     let routes = network::default_routes()?;
-    let mut warnings = Vec::new();
-    let mut default_routes = Rows::new(8);
-    // Gives whether there are any through `link`.
-    let mut offer_routes = |link: Option<u32>, interface: Option<&str>| {
-        let before = default_routes.offered();
-        for (index, route) in routes.iter().enumerate().filter(|(_, route)| route.link == link) {
-            let gateway = route.gateway.map(|gateway| format!("{gateway}"));
-            default_routes
-                .offer(!index as u64, &Route { interface, gateway, metric: route.metric });
-        }
-        default_routes.offered() > before
-    };
-    offer_routes(None, None);
+    let is_way_out = |link: &network::Link| routes.iter().any(|it| it.link == Some(link.index));
+    let addresses_of = |index| addresses.iter().filter(move |address| address.link == index);
 
-    let mut interfaces = Rows::new(100);
-    network::links(&mut |link| {
-        let mut addresses = Vec::new();
-        for address in &all_addresses {
-            if address.link == link.index && addresses.len() < MAX_ADDRESSES {
-                add!(addresses, "{}/{}", address.ip, address.prefix);
-            }
-        }
-        let is_way_out = offer_routes(Some(link.index), Some(link.name));
-        if is_way_out && link.state != "up" {
-            add!(warnings, "{} has a default route and no carrier", link.name);
-        }
+    let mut warnings = Vec::new();
+    for link in links.iter().filter(|link| is_way_out(link) && link.state != "up").take(MAX_ROUTES)
+    {
+        warnings.push(format!("{} has a default route and no carrier", link.name));
+    }
+    if routes.is_empty() {
+        warnings.push("the main routing table has no default route".into());
+    }
+    let mut resolvers = match ResolvConf::read() {
+        Ok(conf) if conf.servers.is_empty() => Err(format!("{RESOLV_CONF} names no nameserver")),
+        Ok(conf) => Ok(conf.servers),
+        Err(error) => Err(format!("cannot read {RESOLV_CONF}: {error}")),
+    }
+    .unwrap_or_else(|warning| {
+        warnings.push(warning);
+        Vec::new()
+    });
+    fit(&mut resolvers, 500);
+
+    let route = |route: &network::Route| Route {
+        interface: links.iter().find(|it| Some(it.index) == route.link).map(|it| it.name.clone()),
+        gateway: route.gateway.map(|gateway| gateway.to_string()),
+        metric: route.metric,
+    };
+    let default_routes = routes.iter().take(MAX_ROUTES).map(route).collect();
+
+    // On a host with many containers, the interfaces that matter must not be the ones cut.
+    links
+        .sort_by_key(|link| Reverse((is_way_out(link), addresses_of(link.index).next().is_some())));
+    let interface = |link: network::Link| {
         let [_, _, rx_bytes, tx_bytes, rx_errors, tx_errors, rx_dropped, tx_dropped] =
             link.counters;
-        // On a host with many containers, the interfaces that matter must not be the ones cut.
-        let rank = 2 * u64::from(is_way_out) + u64::from(!addresses.is_empty());
-        let row = Interface {
+        let addresses = addresses_of(link.index).map(|it| format!("{}/{}", it.ip, it.prefix));
+        Interface {
             name: link.name,
             state: link.state,
-            addresses,
+            addresses: addresses.take(MAX_ADDRESSES).collect(),
             mtu: link.mtu,
             rx_bytes,
             tx_bytes,
@@ -93,29 +100,9 @@ fn report() -> std::io::Result<Network> {
             tx_errors,
             rx_dropped,
             tx_dropped,
-        };
-        interfaces.offer(rank, &row);
-    })?;
-    if routes.is_empty() {
-        add!(warnings, "the main routing table has no default route");
-    }
-
-    let mut resolvers = Vec::new();
-    for line in text::lines(&files::text("/etc/resolv.conf")) {
-        if text::word(line, 0) == "nameserver" {
-            add!(resolvers, "{}", text::word(line, 1));
         }
-    }
-    if resolvers.is_empty() {
-        add!(warnings, "found no nameserver in /etc/resolv.conf");
-    }
-    fit(&mut resolvers, 500);
-    Ok(Network {
-        warnings,
-        host: host::name(),
-        default_routes: default_routes.list(ROOM),
-        resolvers,
-        interfaces: interfaces.list(ROOM),
-        omitted: interfaces.omitted(),
-    })
+    };
+    let mut interfaces = links.into_iter().map(interface).collect();
+    let omitted = nonzero(fit(&mut interfaces, ROOM));
+    Ok(Network { warnings, host: host::name(), default_routes, resolvers, interfaces, omitted })
 }

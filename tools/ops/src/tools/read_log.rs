@@ -92,7 +92,7 @@ fn allowed(config: &Config, source: &str, tail: &mut Tail) -> Read {
     if source.starts_with("/") {
         let (path, mut lent) = (source.to_owned(), std::mem::take(tail));
         let read = move || lent.read_file(&path).map(|()| lent);
-        *tail = *deadline::within(source, TIME_LIMIT, read)
+        *tail = deadline::within(source, TIME_LIMIT, read)
             .map_err(|error| format!("cannot read {}: {error}", Quoted(source)))?;
         return Ok(source.into());
     }

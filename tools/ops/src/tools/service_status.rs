@@ -1,11 +1,11 @@
 //! Which services have failed, or how one is doing.
 
-use super::rows::{ROOM, Rows, omitted};
+use super::rows::{ROOM, fit, nonzero};
 use super::{fail, fail_about};
 use crate::config::Config;
 use crate::host;
 use crate::service::{Name, State, Status};
-use mcplet::{Encoded, Result, Schema, tool};
+use mcplet::{Result, Schema, tool};
 
 #[derive(Default, Schema)]
 pub struct Services {
@@ -13,11 +13,11 @@ pub struct Services {
     manager: &'static str,
     /// The one that was named.
     service: Option<Status>,
-    failed: Option<Encoded<[Status]>>,
+    failed: Option<Vec<Status>>,
     /// Starting, stopping, unknown, or with a note.
-    other: Option<Encoded<[Status]>>,
-    running: Option<Encoded<[String]>>,
-    stopped: Option<Encoded<[String]>>,
+    other: Option<Vec<Status>>,
+    running: Option<Vec<String>>,
+    stopped: Option<Vec<String>>,
     omitted: Option<u64>,
 }
 
@@ -37,28 +37,23 @@ pub fn service_status(
         report.service = Some(manager.status(name).map_err(fail)?);
         return Ok(report);
     }
-    let mut lists = [const { Rows::new(usize::MAX) }; 4];
-    let [failed, other, running, stopped] = &mut lists;
-    let listed = manager.list(&mut |status| {
-        let rank = alphabetical(&status.name);
+    let mut all = Vec::new();
+    manager.list(&mut |status| all.push(status)).map_err(fail)?;
+    all.sort_by(|a, b| a.name.cmp(&b.name));
+    let (mut failed, mut other, mut running, mut stopped) = (vec![], vec![], vec![], vec![]);
+    for status in all {
         match status.state {
-            State::Failed => failed.offer(rank, &status),
-            State::Running if status.note.is_none() => running.offer(rank, &status.name),
-            State::Stopped if status.note.is_none() => stopped.offer(rank, &status.name),
-            _ => other.offer(rank, &status),
+            State::Failed => failed.push(status),
+            State::Running if status.note.is_none() => running.push(status.name),
+            State::Stopped if status.note.is_none() => stopped.push(status.name),
+            _ => other.push(status),
         }
-    });
-    listed.map_err(fail)?;
-    report.failed = Some(failed.list(ROOM / 4));
-    report.other = (other.offered() > 0).then(|| other.list(ROOM / 4));
-    report.running = Some(running.list(ROOM / 4));
-    report.stopped = Some(stopped.list(ROOM / 4));
-    report.omitted = omitted(lists.iter().map(|rows| rows.offered() - rows.shown).sum(), 0);
+    }
+    let room = ROOM / 4;
+    let cut = fit(&mut failed, room) + fit(&mut other, room);
+    report.omitted = nonzero(cut + fit(&mut running, room) + fit(&mut stopped, room));
+    report.failed = Some(failed);
+    report.other = Some(other).filter(|other| !other.is_empty());
+    (report.running, report.stopped) = (Some(running), Some(stopped));
     Ok(report)
-}
-
-/// A rank that orders names by their first eight bytes.
-fn alphabetical(name: &str) -> u64 {
-    let padded = name.bytes().chain(std::iter::repeat(0)).take(8);
-    !padded.fold(0, |rank, byte| rank << 8 | u64::from(byte))
 }

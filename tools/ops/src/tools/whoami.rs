@@ -2,8 +2,9 @@
 
 use crate::config::{Config, KERNEL};
 use crate::host::{self, accounts};
-use crate::text::{self, add};
+use crate::text;
 use mcplet::{Call, Capability, Schema, tool};
+use std::iter::once;
 
 #[derive(Schema)]
 pub struct Identity {
@@ -18,20 +19,20 @@ pub struct Identity {
     client_can_confirm: bool,
     service_manager: &'static str,
     service_directory: Option<&'static str>,
-    allowed_restarts: &'static [String],
+    allowed_restarts: Vec<String>,
     allowed_logs: Vec<String>,
     allowed_targets: Vec<String>,
+    /// The prefixes that http_check gets without asking.
+    allowed_urls: Vec<String>,
+    allowed_configs: Vec<String>,
+    firewall_allowed: bool,
 }
 
-/// The host, account, caller and client, and which restarts, logs and targets are allowed.
+/// The host, account, caller and client, and which restarts, logs, targets, URLs and files are allowed.
 #[tool(read_only, closed_world)]
-pub fn whoami(call: &Call, #[state] config: &'static Config) -> Identity {
+pub fn whoami(call: &Call, #[state] config: &Config) -> Identity {
     let uid = accounts::own_uid();
-    let (mut allowed_logs, mut allowed_targets) = (Vec::new(), Vec::new());
-    add!(allowed_logs, "{KERNEL}");
-    config.logs.iter().for_each(|log| add!(allowed_logs, "{log}"));
-    add!(allowed_targets, "localhost");
-    config.targets.iter().for_each(|target| add!(allowed_targets, "{target}"));
+    let targets = config.targets.iter().map(|target| target.to_string());
     Identity {
         host: host::name(),
         account: accounts::Accounts::read().name(uid),
@@ -43,8 +44,11 @@ pub fn whoami(call: &Call, #[state] config: &'static Config) -> Identity {
         client_can_confirm: call.supports(Capability::Form),
         service_manager: config.manager_kind(),
         service_directory: config.manager.and_then(|manager| manager.directory()),
-        allowed_restarts: &config.restarts,
-        allowed_logs,
-        allowed_targets,
+        allowed_restarts: config.restarts.clone(),
+        allowed_logs: once(KERNEL.into()).chain(config.logs.iter().cloned()).collect(),
+        allowed_targets: once("localhost".into()).chain(targets).collect(),
+        allowed_urls: config.urls.iter().map(|url| url.to_string()).collect(),
+        allowed_configs: config.configs.clone(),
+        firewall_allowed: config.firewall,
     }
 }

@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each test program uses a part")]
 
+pub mod sandbox;
+
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
@@ -100,7 +102,12 @@ impl Ops {
 
     /// Asks for a restart. Gives the question, and the parameters that answer it with `confirm`.
     pub fn propose_restart(&mut self, name: &str, confirm: bool) -> (String, Value) {
-        let mut params = json!({"name": "restart_service", "arguments": {"name": name}});
+        self.propose("restart_service", json!({"name": name}), confirm)
+    }
+
+    /// Makes a call that must ask first. Gives the question, and the parameters that answer it.
+    pub fn propose(&mut self, tool: &str, arguments: Value, confirm: bool) -> (String, Value) {
+        let mut params = json!({"name": tool, "arguments": arguments});
         let reply = self.request("tools/call", params.clone());
         let question = &reply["result"]["inputRequests"]["confirm"]["params"]["message"];
         let question = question.as_str().unwrap_or_else(|| panic!("{reply}"));
@@ -163,6 +170,11 @@ pub fn text(value: &Value) -> &str {
 pub fn assert_mentions(seen: impl ToString, part: &str) {
     let seen = seen.to_string();
     assert!(seen.contains(part), "expected {part:?} in {seen}");
+}
+
+/// The values of some of a row's keys, which are given with spaces between them.
+pub fn pick(row: &Value, keys: &str) -> Value {
+    keys.split(' ').map(|key| row[key].clone()).collect()
 }
 
 /// The row whose `key` is `value`.

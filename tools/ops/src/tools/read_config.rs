@@ -1,0 +1,220 @@
+//! A configuration file that the operator has allowed, with its secrets masked.
+
+use super::rows::{ROOM, fit};
+use super::{fail, fail_about};
+use crate::config::Config;
+use crate::host::beneath::{self, Found};
+use crate::text::{self, Listed};
+use crate::{deadline, host, mask};
+use mcplet::{Result, Schema, tool};
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+const TIME_LIMIT: Duration = Duration::from_secs(10);
+const MAX_SIZE: u64 = 1 << 20;
+const MAX_ENTRIES: usize = 10_000;
+const MAX_LINE: usize = 500;
+
+/// The kernel's files hold processes' arguments and environments, and reading some has effects.
+const NOT_CONFIGURATION: [&str; 3] = ["/proc", "/sys", "/dev"];
+
+/// What marks a private key in PEM, OpenSSH, PGP, OpenVPN, PuTTY, age and DNSSEC files. The last two are
+/// a PEM file in Base64, as in a kubeconfig, and a JSON web key.
+const KEY_MARKS: [&[&str]; 7] = [
+    &["-----BEGIN", "PRIVATE KEY"],
+    &["-----BEGIN OpenVPN"],
+    &["PuTTY-User-Key-File"],
+    &["AGE-SECRET-KEY-"],
+    &["Private-key-format:"],
+    &["LS0tLS1CRUdJTi"],
+    &["\"kty\"", "\"d\""],
+];
+
+/// How the names end of files that hold nothing but secrets, with no word beside them to mask by.
+const SECRET_NAMES: [&str; 14] = [
+    ".key",
+    "_key",
+    "-key",
+    "privatekey",
+    "privkey",
+    "shadow",
+    "htpasswd",
+    "pgpass",
+    "secret",
+    "secrets",
+    "password",
+    "token",
+    ".psk",
+    "opasswd",
+];
+
+#[derive(Default, Schema)]
+pub struct Configuration {
+    host: &'static str,
+    /// Where symbolic links led.
+    path: String,
+    modified: String,
+    /// In octal.
+    mode: String,
+    owner: String,
+    /// A file's lines, each after its number.
+    lines: Option<Vec<String>>,
+    /// A directory's names. `/` ends a directory's, and `->` shows a link's target.
+    entries: Option<Vec<String>>,
+    /// How many lines or names there are, shown or not.
+    total: u64,
+    note: Option<String>,
+}
+
+/// A configuration file with line numbers and its secrets masked, or a directory's names. Only under
+/// the paths that whoami lists.
+#[tool(read_only, closed_world)]
+pub fn read_config(
+    #[state] config: &Config,
+    /// An absolute path.
+    #[arg(max = 1000)]
+    path: &str,
+    /// The first line or name to show.
+    #[arg(default = 1)]
+    from_line: u32,
+) -> Result<Configuration> {
+    let wanted = PathBuf::from(path);
+    if !wanted.is_absolute() || wanted.components().any(|part| part == Component::ParentDir) {
+        return Err(fail_about("", path, &"expected an absolute path with no `..`"));
+    }
+    let (roots, skipped) = (config.configs.clone(), from_line.saturating_sub(1) as usize);
+    let work = move || find(&roots, &wanted)?.map(|found| describe(&found, skipped)).transpose();
+    let read =
+        deadline::within(path, TIME_LIMIT, work).map_err(|why| fail_about("", path, &why))?;
+    read.ok_or_else(|| {
+        let (path, now) = (text::excerpt(path, 200), Listed(&config.configs));
+        fail(format_args!("{path} is not allowed; to allow it, start mcplet-ops with --allow-config {path} (given now: {now})"))
+    })
+}
+
+/// `None` if `wanted` is under none of the `roots`. Then it is not looked at, so a refusal does not
+/// tell whether it exists.
+fn find(roots: &[String], wanted: &Path) -> io::Result<Option<Found>> {
+    let mut real_roots = Vec::new();
+    for root in roots {
+        match beneath::trusted_root(root.as_ref()) {
+            Ok(real) => real_roots.push(real),
+            Err(error) if wanted.starts_with(root) => return Err(error),
+            Err(_) => {}
+        }
+    }
+    let is_inside = |path: &Path| real_roots.iter().any(|root| path.starts_with(root));
+    if !is_inside(wanted) && !roots.iter().any(|root| wanted.starts_with(root)) {
+        return Ok(None);
+    }
+    let found = Found::at(wanted)?;
+    if !is_inside(&found.path) {
+        let real = text::excerpt(&found.path.to_string_lossy(), 200);
+        return Err(io::Error::other(format!(
+            "a link leads out of the allowed paths, to {real}; that needs an --allow-config of its own"
+        )));
+    }
+    if NOT_CONFIGURATION.iter().any(|tree| found.path.starts_with(tree)) {
+        return Err(io::Error::other("the kernel's files are never read"));
+    }
+    if !found.metadata.is_dir() && (has_secret_name(wanted) || has_secret_name(&found.path)) {
+        return Err(io::Error::other(
+            "its name is that of a key or of passwords, so it is never shown",
+        ));
+    }
+    Ok(Some(found))
+}
+
+/// A copy counts too, such as `shadow-` or `site.key.bak`.
+fn has_secret_name(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let name = name.trim_end_matches(['-', '~']);
+    let is_settings = [".conf", ".cfg", ".ini", ".pub"].iter().any(|end| name.ends_with(end));
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    !is_settings && SECRET_NAMES.iter().any(|end| name.ends_with(end) || stem.ends_with(end))
+}
+
+fn describe(found: &Found, skipped: usize) -> io::Result<Configuration> {
+    let metadata = &found.metadata;
+    let (total, mut shown): (_, Vec<_>) = if metadata.is_dir() {
+        let names = entries(&found.pinned())?;
+        (names.len(), names.into_iter().skip(skipped).collect())
+    } else {
+        let content = content(found)?;
+        let masked = mask::mask(&content);
+        let numbered = masked.lines().zip(1_u32..).skip(skipped);
+        // No line takes fewer than four bytes of the room.
+        (masked.lines().count(), numbered.take(ROOM / 4).map(number).collect())
+    };
+    fit(&mut shown, ROOM);
+    let next = skipped.saturating_add(shown.len());
+    let note = match next < total {
+        true => Some(format!("there is more; give from_line {}", next + 1)),
+        false => (skipped >= total.max(1)).then(|| "from_line is past the end".into()),
+    };
+    let mut read = Configuration {
+        host: host::name(),
+        path: text::excerpt(&found.path.to_string_lossy(), 300),
+        modified: mcplet::text::rfc3339(metadata.mtime().try_into().unwrap_or(0)),
+        mode: format!("{:o}", metadata.mode() & 0o7777),
+        owner: host::accounts::Accounts::read().name(metadata.uid()),
+        total: total as u64,
+        note,
+        ..Configuration::default()
+    };
+    *(if metadata.is_dir() { &mut read.entries } else { &mut read.lines }) = Some(shown);
+    Ok(read)
+}
+
+/// A stray control character may be the very mistake that is sought, so it is spelt out.
+fn number((line, number): (&str, u32)) -> String {
+    format!("{number}: {}", text::clipped(mcplet::text::printable(line, &['\t']), MAX_LINE))
+}
+
+fn content(found: &Found) -> io::Result<String> {
+    if !found.metadata.is_file() {
+        return Err(io::Error::other("this is neither a file nor a directory"));
+    }
+    let mut bytes = Vec::new();
+    File::open(found.pinned())?.take(MAX_SIZE + 1).read_to_end(&mut bytes)?;
+    let content = text::lossy(&bytes);
+    let why = if bytes.len() as u64 > MAX_SIZE {
+        "it is over 1 MiB"
+    } else if is_binary(&content) {
+        "it is not text"
+    } else if KEY_MARKS.iter().any(|marks| marks.iter().all(|mark| content.contains(mark))) {
+        "it holds a private key, so it is never shown"
+    } else {
+        return Ok(content.trim_start_matches('\u{feff}').into());
+    };
+    Err(io::Error::other(why))
+}
+
+/// A short key may hold no zero byte, and a text may hold a few letters that are not UTF-8.
+fn is_binary(content: &str) -> bool {
+    let is_odd = |char: &char| *char == '\u{fffd}' || (char.is_control() && !char.is_whitespace());
+    content.contains('\0') || content.chars().filter(is_odd).count() * 5 > content.chars().count()
+}
+
+fn entries(directory: &Path) -> io::Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(directory)? {
+        if names.len() == MAX_ENTRIES {
+            return Err(io::Error::other(format!("it has over {MAX_ENTRIES} entries")));
+        }
+        let entry = entry?;
+        let (mut name, kind) =
+            (entry.file_name().to_string_lossy().into_owned(), entry.file_type()?);
+        if kind.is_dir() {
+            name.push('/');
+        } else if kind.is_symlink() {
+            name.extend([" -> ", &fs::read_link(entry.path())?.to_string_lossy()]);
+        }
+        names.push(text::excerpt(&name, MAX_LINE));
+    }
+    names.sort();
+    Ok(names)
+}

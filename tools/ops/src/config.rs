@@ -204,7 +204,7 @@ impl Config {
     }
 
     pub fn manager(&self) -> Result<&'static dyn Manager, String> {
-        self.manager.ok_or_else(no_manager)
+        self.manager.ok_or_else(service::no_manager)
     }
 
     pub fn manager_kind(&self) -> &'static str {
@@ -224,11 +224,7 @@ impl Config {
                 "{source}: expected {KERNEL}, a service's name or an absolute path"
             ));
         }
-        permit(&self.logs, "--allow-log", source).map_err(|refusal| {
-            let has_service = self.logs.iter().any(|log| !log.starts_with("/"));
-            let hint = ". If it is the log of one of those services, give that name as the source";
-            refusal + if has_service && source.starts_with("/") { hint } else { "" }
-        })
+        permit(&self.logs, "--allow-log", source)
     }
 }
 
@@ -243,10 +239,6 @@ fn permit(allowed: &[String], option: &str, wanted: &str) -> Result<(), String> 
     Err(format!(
         "{wanted} is not allowed; to allow it, start mcplet-ops with {option} {wanted} (given now: {now})"
     ))
-}
-
-fn no_manager() -> String {
-    service::with_runit_hint("no service manager is in use; name one with --service-manager".into())
 }
 
 fn is_plain_path(path: &str) -> bool {

@@ -69,16 +69,6 @@ pub fn has_passed(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)
 }
 
-/// Locks `mutex`; every value that this program guards stays valid through a panic.
-pub fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Runs `job` on a thread that nobody waits for.
-pub fn detach(job: Box<dyn FnOnce() + Send>) -> io::Result<()> {
-    thread::Builder::new().spawn(job).map(drop)
-}
-
 fn timed_out() -> io::Error {
     io::Error::new(ErrorKind::TimedOut, "no answer in time; it may be hung")
 }

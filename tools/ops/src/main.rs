@@ -5,11 +5,14 @@
 //! `setup` holds the commands that install it, and `privilege` the rights that it then has.
 
 mod audit;
+mod changes;
+mod clock;
 mod config;
 mod deadline;
 mod dns;
 mod firewall;
 mod host;
+mod logs;
 mod mask;
 mod policy;
 #[allow(dead_code, reason = "its users are on their way")]

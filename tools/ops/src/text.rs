@@ -1,10 +1,7 @@
 //! Parsing the small texts that the kernel and service managers write, and making other
 //! programs' text fit to show. Nothing here knows what a text means.
-//!
-//! The searches stand in for `str`'s patterns, whose code and Unicode tables are large.
 
-pub use mcplet::text::rfc3339 as utc;
-use std::fmt::{self, Arguments, Display};
+use std::fmt::{self, Display};
 
 /// The largest integer that a JavaScript client reads exactly.
 pub const MAX_EXACT: u64 = (1 << 53) - 1;
@@ -42,67 +39,6 @@ pub fn value<'a>(text: &'a str, key: &str) -> Option<&'a str> {
 /// The number that [`value`] starts with.
 pub fn figure(text: &str, key: &str) -> Option<u64> {
     number(value(text, key)?)
-}
-
-/// What stands before and after the first `mark`.
-pub fn cut<'a>(text: &'a str, mark: &str) -> Option<(&'a str, &'a str)> {
-    around(text, mark, (0..text.len()).find(|&at| stands_at(text, mark, at))?)
-}
-
-/// What stands before and after the last `mark`.
-pub fn cut_last<'a>(text: &'a str, mark: &str) -> Option<(&'a str, &'a str)> {
-    around(text, mark, (0..text.len()).rfind(|&at| stands_at(text, mark, at))?)
-}
-
-#[inline(always)]
-fn stands_at(text: &str, mark: &str, at: usize) -> bool {
-    let (rest, mark) = (&text.as_bytes()[at..], mark.as_bytes());
-    rest.first() == mark.first() && rest.starts_with(mark)
-}
-
-fn around<'a>(text: &'a str, mark: &str, at: usize) -> Option<(&'a str, &'a str)> {
-    Some((text.get(..at)?, text.get(at + mark.len()..)?))
-}
-
-/// The parts of a text between marks.
-pub struct Parts<'a>(Option<&'a str>, &'static str);
-
-pub fn parts<'a>(text: &'a str, mark: &'static str) -> Parts<'a> {
-    Parts(Some(text), mark)
-}
-
-pub fn lines(text: &str) -> Parts<'_> {
-    parts(text.strip_suffix("\n").unwrap_or(text), "\n")
-}
-
-impl<'a> Iterator for Parts<'a> {
-    type Item = &'a str;
-
-    fn next(&mut self) -> Option<&'a str> {
-        let text = self.0.take()?;
-        let Some((first, rest)) = cut(text, self.1) else { return Some(text) };
-        self.0 = Some(rest);
-        Some(first)
-    }
-}
-
-impl DoubleEndedIterator for Parts<'_> {
-    fn next_back(&mut self) -> Option<Self::Item> {
-        let text = self.0.take()?;
-        let Some((rest, last)) = cut_last(text, self.1) else { return Some(text) };
-        self.0 = Some(rest);
-        Some(last)
-    }
-}
-
-/// What precedes the first `mark`, or all of `text`.
-pub fn before<'a>(text: &'a str, mark: &str) -> &'a str {
-    cut(text, mark).map_or(text, |(first, _)| first)
-}
-
-/// What follows the first `mark`.
-pub fn after<'a>(text: &'a str, mark: &str) -> Option<&'a str> {
-    cut(text, mark).map(|(_, rest)| rest)
 }
 
 /// Whether `text` holds `part`, in any ASCII letter case.
@@ -164,19 +100,6 @@ impl Display for Listed<'_> {
     }
 }
 
-/// Adds a text, written as for `format!`, to a list. The code for that is not repeated at each use.
-macro_rules! add {
-    ($list:expr, $($text:tt)*) => {
-        $crate::text::push(&mut $list, format_args!($($text)*))
-    };
-}
-pub(crate) use add;
-
-#[inline(never)]
-pub fn push(list: &mut Vec<String>, text: Arguments) {
-    list.push(fmt::format(text));
-}
-
 /// Seeded noise for the parsers' property tests: `sample` with pieces dropped, doubled or replaced.
 #[cfg(test)]
 pub fn mutations(sample: &str) -> impl Iterator<Item = String> {
@@ -208,19 +131,6 @@ mod tests {
         assert_eq!(number("max"), None);
         assert_eq!(number("9223372036854771712"), Some(MAX_EXACT));
         assert_eq!(decimal("12.05 avg300"), Some(12.05));
-    }
-
-    #[test]
-    fn the_searches_agree_with_the_standard_librarys() {
-        for text in mutations("a: é: b::\nÉ: B\n") {
-            for mark in [":", ": ", "é", "\n"] {
-                assert_eq!(cut(&text, mark), text.split_once(mark));
-                assert_eq!(cut_last(&text, mark), text.rsplit_once(mark));
-                assert!(parts(&text, mark).eq(text.split(mark)));
-                assert!(parts(&text, mark).rev().eq(text.rsplit(mark)));
-            }
-            assert_eq!(mentions(&text, "É: b"), text.to_ascii_lowercase().contains("É: b"));
-        }
     }
 
     #[test]

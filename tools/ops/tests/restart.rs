@@ -24,6 +24,11 @@ impl Host {
         let host = Self(tempfile::tempdir().unwrap());
         let root = host.0.path();
         write_script(&root.join("sv"), SV);
+        // So that no test reaches this machine's own engines or log.
+        for program in ["docker", "podman"] {
+            write_script(&root.join(program), "");
+        }
+        write_script(&root.join("logread"), "echo 'Jan  2 09:33:38 pi other: a line'");
         for service in ["web", "db"] {
             std::fs::create_dir(root.join(service)).unwrap();
         }
@@ -60,7 +65,7 @@ fn a_name_off_the_list_is_refused_before_any_question_or_program() {
     let (host, mut ops) = Host::start();
     let refusal = ops.refusal("restart_service", json!({"name": "db"}));
     assert_mentions(refusal, "--allow-restart db");
-    for name in ["--help", "web*", "../web", "web\n{}", ""] {
+    for name in ["--help", "web*", "../web", "web\n{}", "container:-f"] {
         ops.refusal("restart_service", json!({"name": name}));
         ops.refusal("service_status", json!({"name": name}));
     }
@@ -132,7 +137,7 @@ fn a_doubtful_service_is_listed_apart_with_the_reason() {
     for (status, note) in [
         ("run: $2: (pid 7) 2s", "crash-looping"),
         ("run: $2: (pid 7) 50s; down: log: 1s, normally up, want up", "logger is down"),
-        ("down: $2: 50s, normally up", "normally up"),
+        ("down: $2: 50s, normally up", "enabled, but stopped"),
     ] {
         host.write("status", status);
         let services = ops.call("service_status", json!({}));
@@ -157,9 +162,16 @@ fn a_refusal_recommends_only_what_would_work() {
     let unit = ops.refusal("restart_service", json!({"name": "web.service"}));
     assert_mentions(unit, "was allowed as web");
     assert_mentions(ops.refusal("read_log", json!({"source": "logs/x"})), "an absolute path");
-    let current = host.0.path().join("web/log/current");
-    assert_mentions(ops.refusal("read_log", json!({"source": current})), "give that name");
-    assert_mentions(ops.refusal("read_log", json!({"source": "web"})), "has no log service");
+    assert_mentions(&ops.call("read_log", json!({"source": "web"}))["notes"], "has no log service");
+    let reload = ops.refusal("restart_service", json!({"name": "web", "reload": true}));
+    assert_mentions(reload, "has no reload action");
+    assert_mentions(ops.refusal("read_log", json!({"source": "System"})), "--allow-log system");
+
+    host.write("web/log/current", "its own\n");
+    host.write("db/log/current", "another's\n");
+    let [own, other] = ["web", "db"].map(|name| host.0.path().join(name).join("log/current"));
+    assert_eq!(ops.call("read_log", json!({"source": own}))["lines"], json!(["its own"]));
+    assert_mentions(ops.refusal("read_log", json!({"source": other})), "is not allowed");
 }
 
 #[test]
@@ -170,17 +182,23 @@ fn a_rotated_log_is_continued_and_an_empty_answer_is_explained() {
     assert_mentions(&read("")["notes"], "the log is empty");
     assert_mentions(&read("")["notes"], "logger is down");
 
-    host.write("web/log/@4001.s", "oldest\n");
-    host.write("web/log/@4002.s", "[emerg] older\n");
+    host.write("web/log/@400000006b37000100000000.s", "oldest\n");
+    host.write("web/log/@400000006b37000200000000.s", "[emerg] older\n");
     host.write("web/log/current", "newest\n");
     let log = read("");
-    assert_eq!(log["lines"], json!(["[emerg] older", "newest"]));
-    assert_mentions(&log["notes"], "older lines may match");
+    assert_eq!(log["lines"], json!(["oldest", "[emerg] older", "newest"]));
     assert!(text(&log["modified"]).ends_with('Z'));
-    assert_mentions(&read("emerg|error")["notes"], "0 of 2 lines matched");
+    assert_mentions(&read("emerg|error")["notes"], "0 of 3 lines matched");
+}
 
-    host.write("web/log/config", "s100\n!gzip\n");
-    assert_eq!(read("")["lines"], json!(["newest"]));
+#[test]
+fn a_restart_whose_audit_line_cannot_be_written_does_not_start() {
+    let (host, _) = Host::start();
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", "exec \"$0\" --allow-restart web 2>/dev/full", &program()]);
+    let mut ops = Ops::spawn(command.env("PATH", host.0.path()).env("SVDIR", host.0.path()));
+    assert_mentions(error_text(ops.restart("web")), "audit line could not be written");
+    assert_eq!(host.read("restarts"), "");
 }
 
 #[test]

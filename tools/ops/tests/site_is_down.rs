@@ -56,7 +56,7 @@ fn the_tools_find_a_hung_site_show_its_log_and_restart_it_once() {
     let ports = ops.call("listening_ports", json!({"port": port}));
     assert!(row(&ports["listeners"], "pid", pid)["queue"].as_u64().unwrap() >= 1);
     wait_until("the service is old enough to be trusted", || {
-        ops.call("service_status", json!({}))["running"] == json!(["site"])
+        ops.call("service_status", json!({}))["running"].to_string().contains("\"site\"")
     });
     assert_eq!(ops.service("site")["pid"], pid);
     wait_until("the log shows the warning", || {

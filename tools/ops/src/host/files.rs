@@ -3,12 +3,10 @@
 
 use crate::text;
 use rustix::fd::{BorrowedFd, OwnedFd};
-use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RawDir, Stat};
+use rustix::fs::{self, Mode, OFlags, RawDir};
 use rustix::io::{Errno, Result};
-use std::ffi::{CStr, CString, OsStr};
-use std::fmt;
+use std::ffi::{CStr, CString};
 use std::mem::MaybeUninit;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 pub fn c_path(path: &[u8]) -> Result<CString> {
     CString::new(path).map_err(|_| Errno::INVAL)
@@ -26,38 +24,6 @@ pub fn open_in(directory: BorrowedFd, path: &[u8], flags: OFlags) -> Result<Owne
 /// A small file's text, or nothing: hosts differ in which kernel files they have.
 pub fn text(path: impl AsRef<std::path::Path>) -> String {
     text::lossy(&std::fs::read(path).unwrap_or_default())
-}
-
-/// Like [`text()`], for a path that is put together.
-pub fn text_at(path: fmt::Arguments) -> String {
-    text(fmt::format(path))
-}
-
-pub fn stat(path: &str, flags: AtFlags) -> Result<Stat> {
-    fs::statat(fs::CWD, &*c_path(path.as_bytes())?, flags)
-}
-
-pub fn kind(stat: &Stat) -> FileType {
-    FileType::from_raw_mode(stat.st_mode)
-}
-
-/// Seconds since 1970.
-pub fn modified(stat: &Stat) -> u64 {
-    (stat.st_mtime as i128).clamp(0, text::MAX_EXACT.into()) as u64
-}
-
-pub fn exists(path: &str) -> bool {
-    stat(path, AtFlags::empty()).is_ok()
-}
-
-/// `path`, made absolute and free of symbolic links.
-pub fn resolve(path: &[u8]) -> std::io::Result<Vec<u8>> {
-    Ok(std::fs::canonicalize(OsStr::from_bytes(path))?.into_os_string().into_vec())
-}
-
-#[inline(never)]
-pub fn read(path: &str) -> std::io::Result<Vec<u8>> {
-    std::fs::read(path)
 }
 
 /// The names in a directory, less those that start with a dot.

@@ -5,13 +5,11 @@ pub mod accounts;
 pub mod beneath;
 pub mod cgroup;
 pub mod files;
-pub mod kernel_log;
 pub mod mounts;
 pub mod network;
 pub mod processes;
 pub mod resolvers;
 pub mod sockets;
-pub mod tail;
 pub mod walk;
 
 use crate::text;

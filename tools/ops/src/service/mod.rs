@@ -1,33 +1,32 @@
-//! Service managers behind one interface. This is the only part that starts programs. It knows
-//! nothing of policy: whoever calls it has already decided that the action is allowed.
+//! Service managers and container engines behind one interface. It knows nothing of policy: whoever
+//! calls it has already decided that the action is allowed.
 
+pub mod config_test;
+pub mod container;
 mod initd;
-mod logs;
 mod openrc;
 pub mod program;
+mod restart;
 mod runit;
-mod sys;
+mod status;
 mod systemd;
+mod troubles;
 
-use crate::host::files::exists;
-use crate::host::processes::Proc;
-use crate::host::tail::Tail;
-use crate::text;
-use mcplet::Schema;
-use program::{Output, Program};
-use std::time::Duration;
+pub use restart::{Action, Elevator, check_rights, may_restart, perform};
+pub use status::{State, Status};
+pub use troubles::troubles;
+
+use crate::host::files;
+use program::Output;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 /// Failures are sentences for the caller.
 pub type Result<T> = std::result::Result<T, String>;
 
-/// The longest that a restart is waited for: systemd's 90 s to stop, and some time to start.
-const RESTART: Duration = Duration::from_secs(120);
-
-/// A service that has run for fewer seconds may only be between two crashes.
-const YOUNG: u64 = 10;
-
 /// A service's name that is safe as an argument and as a file name.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Name<'a>(&'a str);
 
 impl<'a> Name<'a> {
@@ -37,92 +36,72 @@ impl<'a> Name<'a> {
 
     pub fn parse(name: &'a str) -> std::result::Result<Self, &'static str> {
         // systemd writes `\x2d` in the names of instances.
-        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-@:\\".contains(&byte);
-        let starts_well = (name.bytes().next()).is_some_and(|byte| byte.is_ascii_alphanumeric());
-        if starts_well && name.len() <= 200 && name.bytes().all(allowed) {
+        let allowed = |char: char| char.is_ascii_alphanumeric() || "_.-@:\\".contains(char);
+        let own = name.strip_prefix(container::PREFIX).unwrap_or(name);
+        let starts_well = own.starts_with(|char: char| char.is_ascii_alphanumeric());
+        if starts_well && name.len() <= 200 && name.chars().all(allowed) {
             return Ok(Self(name));
         }
         Err(
             "expected one service's exact name: a letter or digit, then letters, digits and _ . - @ :",
         )
     }
-}
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Schema)]
-pub enum State {
-    Running,
-    Starting,
-    Stopping,
-    Stopped,
-    Failed,
-    #[default]
-    Unknown,
-}
-
-/// One service. Managers differ in what they record; what is not recorded is left out.
-#[derive(Debug, Default, PartialEq, Schema)]
-pub struct Status {
-    pub name: String,
-    pub state: State,
-    /// The manager's own words.
-    pub detail: String,
-    pub pid: Option<u64>,
-    pub seconds_in_state: Option<u64>,
-    /// Of the last run.
-    pub exit_code: Option<u64>,
-    /// The signal that ended the last run.
-    pub signal: Option<u64>,
-    /// Automatic restarts.
-    pub restarts: Option<u64>,
-    pub note: Option<&'static str>,
-}
-
-impl Status {
-    pub fn new(name: &str, state: State, detail: &str) -> Self {
-        Self {
-            name: name.into(),
-            state,
-            detail: text::excerpt(detail.trim_ascii(), 200),
-            ..Self::default()
-        }
-    }
-
-    fn set_age(&mut self, seconds: Option<u64>) {
-        self.seconds_in_state = seconds;
-        if self.state == State::Running && seconds.is_some_and(|seconds| seconds < YOUNG) {
-            self.note =
-                Some("just started, so it may be crash-looping; ask again and compare the pid");
-        }
+    pub fn is_container(self) -> bool {
+        self.0.starts_with(container::PREFIX)
     }
 }
 
-/// Is shown each service in turn.
-pub type Visit<'a> = &'a mut dyn FnMut(Status);
+/// What a manager knows about where a service's output goes.
+#[derive(Debug, Default)]
+pub struct LogHints {
+    /// The units to look for in the journal.
+    pub units: Vec<String>,
+    /// The file that the manager's own logger writes.
+    pub file: Option<String>,
+    /// Processes of the service, whose open files may be logs.
+    pub pids: Vec<u64>,
+    /// Why the logger's file is not known for certain.
+    pub doubt: Option<&'static str>,
+}
 
 /// What each service manager can do.
 pub trait Manager: Send + Sync {
     fn kind(&self) -> &'static str;
 
-    fn list(&self, visit: Visit) -> Result<()>;
+    fn list(&self) -> Result<Vec<Status>>;
 
     /// Fails if there is no such service.
     fn status(&self, name: Name) -> Result<Status>;
+
+    /// The timers that start this service.
+    fn timers(&self, _: Name) -> Result<Vec<Status>> {
+        Ok(Vec::new())
+    }
 
     /// The directory of services, for a manager that can be given one.
     fn directory(&self) -> Option<&str> {
         None
     }
 
-    /// Fails if it is known beforehand that this account's own rights will not do for a restart.
-    fn may_restart(&self, _: Name) -> Result<()> {
-        Ok(())
+    /// The command that does `action`. Fails if the service has no such action.
+    fn command(&self, name: Name, action: Action) -> Result<Vec<String>>;
+
+    /// Fails, with the remedy, if an account other than root is known to lack the right to `action`.
+    fn check_account(&self, _: Name, _: Action) -> Result<()> {
+        Err(format!("only root may; {}, or --restart-via sudo", restart::REMEDY))
     }
 
-    /// Restarts the service and waits for the manager's verdict. Gives anything unusual about it.
-    fn restart(&self, name: Name, via: Option<&Elevator>) -> Result<Option<&'static str>>;
+    /// Whether the command succeeded, and anything unusual about it.
+    fn verdict(&self, output: &Output) -> Result<Option<&'static str>> {
+        output.checked().map(|_| None)
+    }
 
-    /// Offers the service's log to `tail`, and says where it came from.
-    fn log(&self, name: Name, tail: &mut Tail) -> Result<String>;
+    /// Fails if there is no such service: a misspelt name must not look like a quiet one.
+    fn log_hints(&self, name: Name) -> Result<LogHints> {
+        let pid = self.status(name)?.pid.or_else(|| pid_file(name.0));
+        Ok(LogHints { pids: Vec::from_iter(pid), ..LogHints::default() })
+    }
 }
 
 /// The manager of a kind; none for `none`.
@@ -143,7 +122,7 @@ pub fn detect() -> Result<Option<&'static dyn Manager>> {
     if runit::chosen_directory().is_some() {
         return manager("runit");
     }
-    let guess = if exists("/run/systemd/system") {
+    let guess = if is_systemd_running() {
         "systemd"
     } else if exists("/run/openrc/softlevel") {
         "openrc"
@@ -156,9 +135,46 @@ pub fn detect() -> Result<Option<&'static dyn Manager>> {
     Ok(manager(guess).unwrap_or(None))
 }
 
+pub fn is_systemd_running() -> bool {
+    exists("/run/systemd/system")
+}
+
+/// Whoever manages `name`: a container engine, or else the host's manager.
+pub fn manager_of(name: Name, host: Option<&'static dyn Manager>) -> Result<&'static dyn Manager> {
+    if name.is_container() { Ok(&container::Containers) } else { host.ok_or_else(no_manager) }
+}
+
+pub fn no_manager() -> String {
+    with_runit_hint("no service manager is in use; name one with --service-manager".into())
+}
+
 /// A name without systemd's suffix.
 pub fn stem(name: &str) -> &str {
     name.strip_suffix(".service").unwrap_or(name)
+}
+
+fn exists(path: &str) -> bool {
+    Path::new(path).exists()
+}
+
+/// The pid in a service's customary pid file.
+fn pid_file(name: &str) -> Option<u64> {
+    files::text(&format!("/var/run/{name}.pid")).trim().parse().ok()
+}
+
+/// The files that a process has open for writing.
+pub fn written_files(pid: u64) -> io::Result<Vec<String>> {
+    let mut paths = Vec::new();
+    for descriptor in std::fs::read_dir(format!("/proc/{pid}/fd"))?.flatten() {
+        // The mode of the link is the mode in which the file was opened.
+        let is_written = descriptor.metadata().is_ok_and(|link| link.mode() & 0o200 != 0);
+        match std::fs::read_link(descriptor.path()) {
+            Ok(path) if is_written => paths.extend(path.to_str().map(String::from)),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(paths)
 }
 
 fn unknown(kind: &str, Name(name): Name) -> String {
@@ -168,9 +184,10 @@ fn unknown(kind: &str, Name(name): Name) -> String {
 }
 
 /// Adds to `why` that the service may be under a runit whose directory nobody has named.
-pub fn with_runit_hint(why: String) -> String {
-    let find = |proc: Proc| proc.pids().find(|&pid| proc.name(pid) == "runsvdir");
-    match Proc::open().ok().and_then(find) {
+fn with_runit_hint(why: String) -> String {
+    let processes = files::entries("/proc").unwrap_or_default();
+    let is_runsvdir = |pid: &&String| files::text(&format!("/proc/{pid}/comm")) == "runsvdir\n";
+    match processes.iter().find(is_runsvdir) {
         Some(pid) => format!(
             "{why}. A runsvdir is running (pid {pid}): for its services, start mcplet-ops with SVDIR set to its directory"
         ),
@@ -178,48 +195,16 @@ pub fn with_runit_hint(why: String) -> String {
     }
 }
 
-/// `sudo` or `doas`, through which an unprivileged account restarts services.
-pub struct Elevator(Program);
-
-impl Elevator {
-    pub fn find(name: &str) -> Result<Self> {
-        match name {
-            "sudo" | "doas" => Program::find(name).map(Self),
-            _ => Err("expected sudo or doas".into()),
-        }
-    }
-}
-
-/// Runs the command of a restart.
-fn run_restart(via: Option<&Elevator>, command: &[&str]) -> Result<Output> {
-    let mut words = Vec::new();
-    if let Some(Elevator(program)) = via {
-        words.extend_from_slice(&[program.path(), "-n"]);
-    }
-    words.extend_from_slice(command);
-    program::run_to_end(&words, RESTART)
-}
-
-/// The services that a parser of lists finds in a [`recorded`] output.
+/// What a real program printed, as `tests/guests` recorded it: the exit code, then the standard
+/// output, then the standard error if there was any.
 #[cfg(test)]
-fn recorded_list(name: &str, parse: fn(&Output, Visit) -> Result<()>) -> Vec<Status> {
-    let mut list = Vec::new();
-    parse(&recorded(name), &mut |status| list.push(status)).unwrap();
-    list
-}
-
-/// What a real manager printed, as `tests/guests` recorded it: the exit code, then the text.
-#[cfg(test)]
-fn recorded(name: &str) -> Output {
+pub fn recorded(name: &str) -> Output {
     let path = format!("{}/tests/recorded/{name}.txt", env!("CARGO_MANIFEST_DIR"));
     let content = std::fs::read_to_string(path).unwrap();
     let (code, text) = content.split_once('\n').unwrap();
-    Output {
-        program: "recorded".into(),
-        code: Some(code.parse().unwrap()),
-        text: text.into(),
-        cut: false,
-    }
+    let (stdout, stderr) = text.split_once("--- stderr\n").unwrap_or((text, ""));
+    let code = Some(code.parse().unwrap());
+    Output { program: "recorded".into(), code, stdout: stdout.into(), stderr: stderr.into() }
 }
 
 #[cfg(test)]
@@ -230,8 +215,9 @@ mod tests {
     fn options_patterns_and_paths_are_not_names() {
         for bad in ["", "--help", "web*", "../web", "/web", ".", "a b", "a\n", "a;b", "we[b]"] {
             assert!(Name::parse(bad).is_err(), "{bad}");
+            assert!(Name::parse(&format!("container:{bad}")).is_err(), "{bad}");
         }
-        for good in ["web", "php8.2-fpm", "getty@tty1.service", "S50dropbear"] {
+        for good in ["web", "php8.2-fpm", "getty@tty1.service", "S50dropbear", "container:a_1"] {
             assert!(Name::parse(good).is_ok(), "{good}");
         }
     }

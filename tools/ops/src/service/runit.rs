@@ -1,15 +1,15 @@
 //! runit, through `sv`.
 
 use super::program::{self, Output, Program};
-use super::{Elevator, Manager, Name, Result, State, Status, Visit, exists, logs};
-use crate::host::{files, processes::Proc, tail::Tail};
-use crate::text::{self, Quoted, add};
+use super::{Action, LogHints, Manager, Name, Result, State, Status, exists};
+use crate::host::files;
+use crate::text::{self, Quoted};
 use rustix::fs::Access;
 use rustix::io::Errno;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 
 /// Where distributions keep the supervised services.
-const DIRECTORIES: &str = "/etc/service /var/service /run/runit/service /service";
+const DIRECTORIES: [&str; 4] = ["/etc/service", "/var/service", "/run/runit/service", "/service"];
 
 /// Seconds that a service gets to stop before it is killed.
 const GRACE: &str = "30";
@@ -25,18 +25,17 @@ struct Runit {
 /// `SVDIR`, if it is set.
 pub fn chosen_directory() -> Option<String> {
     let chosen = std::env::var_os("SVDIR").filter(|chosen| !chosen.is_empty())?;
-    let chosen = chosen.as_encoded_bytes();
+    let chosen = chosen.to_string_lossy();
     // Programs run in `/`. An absolute path keeps its spelling, which a rule of sudo's may name.
-    Some(match chosen {
-        [b'/', .., b'/'] => text::lossy(&chosen[..chosen.len() - 1]),
-        [b'/', ..] => text::lossy(chosen),
-        _ => text::lossy(files::resolve(chosen).as_deref().unwrap_or(chosen)),
-    })
+    if chosen.starts_with('/') {
+        return Some(chosen.strip_suffix('/').unwrap_or(&chosen).into());
+    }
+    let absolute = std::fs::canonicalize(&*chosen);
+    Some(absolute.map_or(chosen.into(), |path| path.to_string_lossy().into()))
 }
 
 fn directory() -> Option<String> {
-    let customary = || text::parts(DIRECTORIES, " ").find(|at| exists(at));
-    chosen_directory().or_else(|| customary().map(String::from))
+    chosen_directory().or_else(|| DIRECTORIES.into_iter().find(|at| exists(at)).map(String::from))
 }
 
 /// Packages put services there whether or not runit runs; only `runsv` makes `supervise`.
@@ -48,7 +47,11 @@ pub fn is_supervising() -> bool {
 }
 
 pub fn manager() -> Result<&'static dyn Manager> {
-    let directory = directory().ok_or("found no service directory; set SVDIR to it")?;
+    manager_in(directory().ok_or("found no service directory; set SVDIR to it")?)
+}
+
+/// runit, with its services in `directory`.
+pub fn manager_in(directory: String) -> Result<&'static dyn Manager> {
     let flaw = if !exists(&format!("{directory}/.")) {
         "no such directory"
     } else if Program::at(&directory, "run").is_some() {
@@ -60,17 +63,10 @@ pub fn manager() -> Result<&'static dyn Manager> {
 }
 
 impl Runit {
-    fn path(&self, name: &str) -> String {
-        format!("{}/{name}", self.directory)
-    }
-
-    fn has(&self, name: &str) -> bool {
-        Name::parse(name).is_ok() && exists(&format!("{}/{name}/.", self.directory))
-    }
-
-    fn ask(&self, name: &str) -> Result<Status> {
-        let path = self.path(name);
-        Ok(parse(name, &path, &program::ask(&[self.sv.path(), "status", &path])?))
+    /// The service's directory, if there is such a service.
+    fn path(&self, name: Name) -> Result<String> {
+        let path = format!("{}/{}", self.directory, name.0);
+        if exists(&format!("{path}/.")) { Ok(path) } else { Err(super::unknown("runit", name)) }
     }
 }
 
@@ -79,110 +75,100 @@ impl Manager for Runit {
         "runit"
     }
 
-    fn list(&self, visit: Visit) -> Result<()> {
+    fn list(&self) -> Result<Vec<Status>> {
         let at = &self.directory;
-        let names = files::entries(at)
-            .map_err(|error| format!("cannot read {at}: {}", std::io::Error::from(error)))?;
-        for name in names.iter().filter(|name| self.has(name)) {
-            visit(self.ask(name)?);
-        }
-        Ok(())
+        let names = files::entries(at).map_err(|error| format!("cannot read {at}: {error}"))?;
+        let names = names.iter().filter_map(|name| Name::parse(name).ok());
+        names.filter(|&name| self.path(name).is_ok()).map(|name| self.status(name)).collect()
     }
 
     fn status(&self, name: Name) -> Result<Status> {
-        if !self.has(name.0) {
-            return Err(super::unknown("runit", name));
-        }
-        self.ask(name.0)
+        let path = self.path(name)?;
+        Ok(parse(name.0, &path, &program::ask(&[self.sv.path(), "status", &path])?))
     }
 
     fn directory(&self) -> Option<&str> {
         Some(&self.directory)
     }
 
-    fn may_restart(&self, Name(name): Name) -> Result<()> {
-        let is_denied = |pipe: &str| {
-            let path =
-                files::c_path(format!("{}/{name}/supervise/{pipe}", self.directory).as_bytes());
-            path.and_then(|path| rustix::fs::access(&*path, Access::WRITE_OK)) == Err(Errno::ACCESS)
+    /// A plain `restart` gives up on a hung service, which is the kind that needs one. `sv reload`
+    /// only sends HUP, which ends most programs.
+    fn command(&self, name: Name, action: Action) -> Result<Vec<String>> {
+        let path = self.path(name)?;
+        if action == Action::Reload {
+            return Err(action.unsupported(name));
+        }
+        Ok([self.sv.path(), "-w", GRACE, "force-restart", &path].map(String::from).into())
+    }
+
+    fn check_account(&self, name: Name, _: Action) -> Result<()> {
+        let path = self.path(name)?;
+        let is_denied = |pipe| {
+            rustix::fs::access(format!("{path}/supervise/{pipe}"), Access::WRITE_OK)
+                == Err(Errno::ACCESS)
         };
         if is_denied("ok") || is_denied("control") { Err(DENIED.into()) } else { Ok(()) }
     }
 
-    /// A plain `restart` gives up on a hung service, which is the kind that needs one.
-    fn restart(&self, Name(name): Name, via: Option<&Elevator>) -> Result<Option<&'static str>> {
-        let command = [self.sv.path(), "-w", GRACE, "force-restart", &self.path(name)];
-        let output = super::run_restart(via, &command)?;
-        if output.text.starts_with("kill: run: ") {
+    fn verdict(&self, output: &Output) -> Result<Option<&'static str>> {
+        if output.stdout.starts_with("kill: run: ") {
             return Ok(Some("it did not stop on TERM, and was killed after 30 s"));
         }
         output.checked().map(|_| None)
     }
 
-    fn log(&self, name: Name, tail: &mut Tail) -> Result<String> {
-        let log = self.path(name.0) + "/log";
-        let mut paths = Vec::new();
-        let doubt = find_current(&log, &mut paths);
-        add!(paths, "{log}/main/current");
-        add!(paths, "{log}/current");
-        add!(paths, "/var/log/runit/{}/current", name.0);
-        let source = logs::read(name, paths, None, tail);
-        let Some(doubt) = doubt else { return source };
-        add!(tail.notes, "{doubt}, so this file was chosen by its name");
-        source.map_err(|why| format!("{doubt}; {why}"))
+    fn log_hints(&self, name: Name) -> Result<LogHints> {
+        let log = self.path(name)? + "/log";
+        let pids = Vec::from_iter(self.status(name)?.pid);
+        let doubt = match current_file(&log) {
+            Ok(Some(file)) => {
+                return Ok(LogHints { file: Some(file), pids, ..LogHints::default() });
+            }
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                "this account may not see where the logger writes (root and the logger's account may)"
+            }
+            _ if exists(&log) => "the service's logger is down, or is not svlogd",
+            _ => "the service has no log service",
+        };
+        let customary = [format!("{log}/main"), log, format!("/var/log/runit/{}", name.0)];
+        let file = customary.into_iter().map(|at| at + "/current").find(|file| exists(file));
+        Ok(LogHints { file, pids, doubt: Some(doubt), ..LogHints::default() })
     }
 }
 
-/// svlogd may have been given any directory, and holds `current` open in it. Adds that file to
-/// `paths`, or says why it cannot.
-fn find_current(log: &str, paths: &mut Vec<String>) -> Option<&'static str> {
-    let pid = files::read(&format!("{log}/supervise/pid"));
-    let mut allowed = !pid.as_ref().is_err_and(|error| error.kind() == ErrorKind::PermissionDenied);
-    let logger = text::number(&text::lossy(pid.as_deref().unwrap_or_default()));
-    if let (Some(pid), Ok(proc)) = (logger, Proc::open()) {
-        allowed = proc.descriptors(pid as u32, &mut |open| {
-            if open.target.ends_with(b"/current") {
-                paths.push(text::lossy(open.target));
-            }
-            std::ops::ControlFlow::Continue(())
-        }) != Err(rustix::io::Errno::ACCESS);
-    }
-    paths.is_empty().then(|| match allowed {
-        false => {
-            "this account may not see where the logger writes (root and the logger's account may)"
-        }
-        true if exists(log) => "the service's logger is down, or is not svlogd",
-        true => "the service has no log service",
-    })
+/// svlogd may have been given any directory, and holds `current` open in it.
+fn current_file(log: &str) -> io::Result<Option<String>> {
+    let pid = std::fs::read_to_string(format!("{log}/supervise/pid"))?;
+    let Some(pid) = text::number(&pid) else { return Ok(None) };
+    Ok(super::written_files(pid)?.into_iter().find(|file| file.ends_with("/current")))
 }
 
 /// A line is `run: PATH: (pid 7) 5s, paused; run: log: ...`.
 fn parse(name: &str, path: &str, output: &Output) -> Status {
-    let (word, rest) = text::cut(&output.text, ": ").unwrap_or_default();
-    let rest = rest.strip_prefix(path).unwrap_or(rest);
-    let rest = text::before(text::before(rest, "\n"), ";");
-    let said = rest.strip_prefix(": ").unwrap_or(rest);
-    let has = |flag| text::after(said, flag).is_some();
+    let line = output.stdout.lines().chain(output.stderr.lines()).next().unwrap_or("");
+    let (word, rest) = line.split_once(": ").unwrap_or_default();
+    let rest = rest.strip_prefix(path).unwrap_or(rest).trim_start_matches(": ");
+    let (said, logger) = rest.split_once("; ").unwrap_or((rest, ""));
     let state = match word {
-        "run" if has("want down") => State::Stopping,
+        "run" if said.contains("want down") => State::Stopping,
         "run" => State::Running,
         // runsv waits a second between attempts at a service that keeps exiting.
-        "down" | "finish" if has("want up") => State::Failed,
-        "finish" if !has("want down") => State::Failed,
+        "down" | "finish" if said.contains("want up") => State::Failed,
+        "finish" if !said.contains("want down") => State::Failed,
         "down" | "finish" => State::Stopped,
         _ => State::Unknown,
     };
-    let timed = text::after(said, ") ").unwrap_or(said);
     let mut status = Status::new(name, state, &format!("{word}: {said}"));
-    status.pid = (text::after(said, "(pid ").and_then(text::number)).filter(|_| word == "run");
-    status.set_age(text::number(timed));
-    if has("access denied") {
+    status.pid = said.strip_prefix("(pid ").and_then(text::number).filter(|_| word == "run");
+    status.seconds_in_state = text::number(said.split_once(") ").map_or(said, |(_, age)| age));
+    if said.contains("access denied") {
         status.note = Some(DENIED);
-    } else if state == State::Stopped && has("normally up") {
-        status.note = Some("stopped, though it is normally up");
-    } else if state == State::Running && text::mentions(&output.text, "; down: log: ") {
+    } else if state == State::Running && said.contains("paused") {
+        status.note = Some("it is paused, and answers nothing");
+    } else if state == State::Running && logger.starts_with("down: log: ") {
         status.note = Some("its logger is down, so it blocks once the pipe between them is full");
     }
+    status.add_note(said.contains("normally up"));
     status
 }
 

@@ -4,7 +4,6 @@ use super::account::{self, Database};
 use super::change::Lines;
 use super::{KEYS, Options, POLICY, PROGRAM, RECORD, Result, Stop, install, key, say, serve, ssh};
 use crate::config::{Config, Entry};
-use crate::service::Name;
 use crate::service::program::Program;
 use crate::{audit, deadline, policy, privilege};
 use rustix::thread::CapabilitySet;
@@ -137,10 +136,16 @@ fn check_abilities(entries: &[Entry], findings: &mut Findings) {
         Ok(config) => config,
         Err(why) => return findings.note("start-up", Err(why)),
     };
-    let listed = config.manager().and_then(|manager| manager.list(&mut |_| ()));
+    let listed = config.manager().and_then(|manager| manager.list().map(drop));
     findings.note(format_args!("list services ({})", config.manager_kind()), listed);
     for name in &config.restarts {
         findings.note(format_args!("restart {name}"), check_restart(&config, name));
+    }
+    for source in &config.logs {
+        findings.note(
+            format_args!("read the log {source}"),
+            crate::tools::may_read_log(&config, source),
+        );
     }
     for path in &config.configs {
         let opened = fs::File::open(path).map(drop).map_err(|error| error.to_string());
@@ -157,5 +162,5 @@ fn check_abilities(entries: &[Entry], findings: &mut Findings) {
 }
 
 fn check_restart(config: &Config, name: &str) -> Result<()> {
-    config.manager()?.status(Name::parse(name)?).map(drop)
+    crate::service::may_restart(config.manager, config.elevator.as_ref(), name)
 }

@@ -10,8 +10,8 @@ use crate::deadline;
 use crate::firewall::Ruleset;
 use crate::host::processes::Proc;
 use crate::host::{self, cgroup, files, mounts::Mount, sockets};
-use crate::service::{Manager, State};
-use crate::text::{self, Listed};
+use crate::service;
+use crate::text;
 use mcplet::text::rfc3339;
 use mcplet::{Result, Schema, tool};
 use std::ffi::CStr;
@@ -77,9 +77,9 @@ pub fn host_status(#[state] config: &Config) -> Result<HostStatus> {
     status.read_memory(&mounts);
     status.service_manager = config.manager_kind();
     status.warn(host::now());
-    match config.manager {
-        Some(manager) => warn_of_services(manager, &mut status.warnings),
-        None => status.not_checked.push("services: no service manager is in use".into()),
+    status.warnings.extend(service::troubles(config.manager));
+    if config.manager.is_none() {
+        status.not_checked.push("services: no service manager is in use".into());
     }
     status.warnings.extend(DiskUsage::of_every_mount(&mounts).warnings);
     let processes = status.warn_of_processes();
@@ -95,28 +95,6 @@ pub fn host_status(#[state] config: &Config) -> Result<HostStatus> {
         status.warnings.push(format!("{more} more warnings were left out"));
     }
     Ok(status)
-}
-
-fn warn_of_services(manager: &'static dyn Manager, warnings: &mut Vec<String>) {
-    let failures = move || {
-        let mut names = Vec::new();
-        let listed = manager.list(&mut |service| {
-            if service.state == State::Failed {
-                names.push(service.name);
-            }
-        });
-        listed.map(|()| names).map_err(|_| std::io::ErrorKind::Other.into())
-    };
-    match deadline::within("services", PROGRAM_WAIT, failures) {
-        Ok(names) if names.is_empty() => {}
-        Ok(names) => {
-            let (count, first) = (names.len(), Listed(&names[..names.len().min(MAX_NAMED)]));
-            warnings.push(format!("failed services: {count} ({first}); see service_status"));
-        }
-        Err(_) => {
-            warnings.push("the services could not be listed at once; see service_status".into())
-        }
-    }
 }
 
 impl HostStatus {

@@ -16,10 +16,13 @@ mod listening_ports;
 mod network_status;
 mod read_config;
 mod read_log;
+mod recent_changes;
 mod restart_service;
 mod rows;
 mod service_status;
 mod whoami;
+
+pub use read_log::may_read as may_read_log;
 
 use crate::host;
 use crate::text::Quoted;
@@ -44,6 +47,7 @@ pub const ALL: &[Tool] = &[
     read_config::read_config::TOOL,
     service_status::service_status::TOOL,
     read_log::read_log::TOOL,
+    recent_changes::recent_changes::TOOL,
     restart_service::restart_service::TOOL,
 ];
 

@@ -7,11 +7,6 @@ use mcplet::json::Writer;
 /// within 16,000 characters.
 pub const ROOM: usize = 13_000;
 
-/// How many of `total` rows are not `shown`, if any.
-pub fn omitted(total: usize, shown: usize) -> Option<u64> {
-    (total > shown).then(|| (total - shown) as u64)
-}
-
 /// Drops the rows that do not fit in `room` bytes of JSON, and gives their number.
 pub fn fit<T: Schema>(rows: &mut Vec<T>, room: usize) -> usize {
     let mut json = Writer::new();

@@ -1,10 +1,11 @@
-//! Which services have failed, or how one is doing.
+//! Which services and containers are in trouble, or how one is doing.
 
 use super::rows::{ROOM, fit, nonzero};
-use super::{fail, fail_about};
+use super::{fail, fail_about, given};
 use crate::config::Config;
 use crate::host;
-use crate::service::{Name, State, Status};
+use crate::service::container::Containers;
+use crate::service::{self, Manager, Name, State, Status};
 use mcplet::{Result, Schema, tool};
 
 #[derive(Default, Schema)]
@@ -16,44 +17,83 @@ pub struct Services {
     failed: Option<Vec<Status>>,
     /// Starting, stopping, unknown, or with a note.
     other: Option<Vec<Status>>,
+    /// With a name, those that start that service.
+    timers: Option<Vec<Status>>,
     running: Option<Vec<String>>,
+    /// Started, with no process that the manager follows.
+    exited: Option<Vec<String>>,
     stopped: Option<Vec<String>>,
     omitted: Option<u64>,
+    /// What could not be listed.
+    notes: Option<Vec<String>>,
 }
 
-/// With no name: the failed and the doubtful services, and the names of the rest. With a name: its state, pid,
-/// exit code and restarts, as far as the service manager records them.
+/// With no name: failed units and containers, doubtful ones (enabled but stopped, restarted), timers,
+/// and the names of the rest. With a name: its state, pid, exit code, restarts and timer.
 #[tool(read_only, closed_world)]
 pub fn service_status(
     #[state] config: &Config,
-    /// A service's exact name.
+    /// A service's exact name, or container:NAME.
     name: Option<&str>,
 ) -> Result<Services> {
-    let manager = config.manager().map_err(fail)?;
     let mut report =
-        Services { host: host::name(), manager: manager.kind(), ..Services::default() };
-    if let Some(name) = name {
+        Services { host: host::name(), manager: config.manager_kind(), ..Services::default() };
+    if let Some(name) = given(name) {
         let name = Name::parse(name).map_err(|why| fail_about("", name, &why))?;
+        let manager = service::manager_of(name, config.manager).map_err(fail)?;
+        report.manager = manager.kind();
         report.service = Some(manager.status(name).map_err(fail)?);
+        report.timers = any(manager.timers(name).map_err(fail)?);
         return Ok(report);
     }
-    let mut all = Vec::new();
-    manager.list(&mut |status| all.push(status)).map_err(fail)?;
-    all.sort_by(|a, b| a.name.cmp(&b.name));
-    let (mut failed, mut other, mut running, mut stopped) = (vec![], vec![], vec![], vec![]);
-    for status in all {
-        match status.state {
-            State::Failed => failed.push(status),
-            State::Running if status.note.is_none() => running.push(status.name),
-            State::Stopped if status.note.is_none() => stopped.push(status.name),
-            _ => other.push(status),
+
+    let (mut all, mut notes) = (Vec::new(), Vec::new());
+    let services = config.manager().and_then(Manager::list);
+    for (what, list) in [("services", services), ("containers", Containers.list())] {
+        match list {
+            Ok(list) => all.extend(list),
+            Err(why) => notes.push(format!("the {what} could not be listed: {why}")),
         }
     }
-    let room = ROOM / 4;
-    let cut = fit(&mut failed, room) + fit(&mut other, room);
-    report.omitted = nonzero(cut + fit(&mut running, room) + fit(&mut stopped, room));
-    report.failed = Some(failed);
-    report.other = Some(other).filter(|other| !other.is_empty());
-    (report.running, report.stopped) = (Some(running), Some(stopped));
+    if all.is_empty() && !notes.is_empty() {
+        return Err(fail(notes.join("; ")));
+    }
+    report.notes = any(notes);
+    report.sort_in(all);
     Ok(report)
+}
+
+impl Services {
+    fn sort_in(&mut self, mut all: Vec<Status>) {
+        // Where a list is cut, what is merely young or unknown goes first.
+        let is_minor =
+            |status: &Status| status.note.is_none() || status.is_young() && !status.has_restarted();
+        all.sort_unstable_by(|a, b| (is_minor(a), &a.name).cmp(&(is_minor(b), &b.name)));
+        let [mut failed, mut other, mut timers] = [const { Vec::new() }; 3];
+        let [mut running, mut exited, mut stopped] = [const { Vec::new() }; 3];
+        for status in all {
+            match status.state {
+                State::Failed => failed.push(status),
+                _ if status.note.is_some() => other.push(status),
+                State::Running if status.is_timer() => timers.push(status),
+                State::Running => running.push(status.name),
+                State::Exited => exited.push(status.name),
+                State::Stopped => stopped.push(status.name),
+                _ => other.push(status),
+            }
+        }
+        let omitted = fit(&mut failed, ROOM / 4)
+            + fit(&mut other, ROOM / 4)
+            + fit(&mut timers, ROOM / 5)
+            + fit(&mut running, ROOM / 8)
+            + fit(&mut exited, ROOM / 16)
+            + fit(&mut stopped, ROOM / 8);
+        (self.failed, self.running, self.stopped) = (Some(failed), Some(running), Some(stopped));
+        (self.other, self.timers, self.exited) = (any(other), any(timers), any(exited));
+        self.omitted = nonzero(omitted);
+    }
+}
+
+fn any<T>(list: Vec<T>) -> Option<Vec<T>> {
+    (!list.is_empty()).then_some(list)
 }

@@ -2,7 +2,7 @@
 
 use crate::config::{Config, KERNEL};
 use crate::host::{self, accounts};
-use crate::text;
+use crate::{service, text};
 use mcplet::{Call, Capability, Schema, tool};
 use std::iter::once;
 
@@ -20,6 +20,8 @@ pub struct Identity {
     service_manager: &'static str,
     service_directory: Option<&'static str>,
     allowed_restarts: Vec<String>,
+    /// The allowed restarts that would fail, with the remedy.
+    restart_problems: Option<Vec<String>>,
     allowed_logs: Vec<String>,
     allowed_targets: Vec<String>,
     /// The prefixes that http_check gets without asking.
@@ -33,6 +35,9 @@ pub struct Identity {
 pub fn whoami(call: &Call, #[state] config: &Config) -> Identity {
     let uid = accounts::own_uid();
     let targets = config.targets.iter().map(|target| target.to_string());
+    let check =
+        |name: &String| service::may_restart(config.manager, config.elevator.as_ref(), name);
+    let problems: Vec<_> = config.restarts.iter().filter_map(|name| check(name).err()).collect();
     Identity {
         host: host::name(),
         account: accounts::Accounts::read().name(uid),
@@ -45,6 +50,7 @@ pub fn whoami(call: &Call, #[state] config: &Config) -> Identity {
         service_manager: config.manager_kind(),
         service_directory: config.manager.and_then(|manager| manager.directory()),
         allowed_restarts: config.restarts.clone(),
+        restart_problems: (!problems.is_empty()).then_some(problems),
         allowed_logs: once(KERNEL.into()).chain(config.logs.iter().cloned()).collect(),
         allowed_targets: once("localhost".into()).chain(targets).collect(),
         allowed_urls: config.urls.iter().map(|url| url.to_string()).collect(),

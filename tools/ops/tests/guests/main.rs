@@ -1,9 +1,11 @@
 //! Each service manager for real, in a guest of its own, with nginx as the service. The account is
-//! set up by running the manual's own commands.
+//! one that an operator has made by hand, with polkit, sudo or runit's own permissions.
 
 #[path = "../common/mod.rs"]
 mod common;
 mod guest;
+mod logs;
+mod services;
 
 use common::*;
 use guest::Guest;
@@ -11,6 +13,34 @@ use serde_json::json;
 
 const AS_MCPLET: &str = "setpriv --reuid mcplet --regid mcplet --init-groups";
 const ALLOW: &str = "--allow-restart nginx --allow-log nginx";
+
+const ACCOUNT: &str = "useradd --system --shell /bin/sh mcplet";
+
+const POLKIT: &str = r#"
+usermod --append --groups systemd-journal mcplet
+cat >/etc/polkit-1/rules.d/50-mcplet-ops.rules <<'EOF'
+polkit.addRule(function (action, subject) {
+    if (subject.user == "mcplet" && action.id == "org.freedesktop.systemd1.manage-units" &&
+        action.lookup("verb") == "restart" && action.lookup("unit") == "nginx.service") {
+        return polkit.Result.YES;
+    }
+});
+EOF"#;
+
+const SUDO: &str = "
+usermod --append --groups adm mcplet
+echo 'mcplet ALL=(root) NOPASSWD: /sbin/rc-service nginx restart, /etc/init.d/nginx restart' \
+    >/etc/sudoers.d/mcplet-ops";
+
+const PIPES: &str = "
+cd /etc/service/nginx/supervise
+chgrp mcplet . ok control; chmod g+rx .; chmod g+w ok control";
+
+/// With `RECORD=1`, saves what `command` prints, with its standard error apart.
+fn record(guest: &Guest, name: &str, command: &str) {
+    let script = "2>/run/stderr || code=$?; echo --- stderr; cat /run/stderr; exit ${code-0}";
+    guest.record(name, &format!("{command} {script}"));
+}
 
 fn site(ops: &mut Ops) -> serde_json::Value {
     ops.call("http_check", json!({"url": "http://127.0.0.1/"}))
@@ -42,85 +72,71 @@ cd /etc/systemd/system
 unit() { printf '[Service]\nEnvironment=KEY=hunter2\nExecStart=/bin/sh -c "%s"\n%b\n' "$2" "${3-}" >"$1.service"; }
 unit broken 'echo said first; echo said second; sleep 1; exit 7'
 unit killed 'sleep 600'
-unit flood 'seq -f %%04000g 3000; sleep 600'
+unit flood 'echo the oldest; seq -f %%04000g 1000; sleep 600'
 unit looping 'exit 1' 'Restart=always\nRestartSec=600'
+printf '[Mount]\nWhat=absent\nWhere=/mnt/usb\nType=absent\n' >mnt-usb.mount
 rm -r ./*.wants /lib/systemd/system/getty.target.wants
-printf '[Unit]\nWants=nginx.service broken.service killed.service looping.service dbus.service ssh.service systemd-user-sessions.service\n' >guest.target
+printf '[Unit]\nWants=nginx.service broken.service killed.service looping.service dbus.service mnt-usb.mount\n' >guest.target
 exec /lib/systemd/systemd --unit=guest.target"#;
 
 fn systemd() -> Guest {
     let guest = Guest::boot("systemd", SYSTEMD);
-    guest.wait_for("systemctl is-failed broken && systemctl is-active nginx");
-    guest.follow_manual("An account of its own");
+    guest.wait_for("systemctl is-failed broken && systemctl is-failed mnt-usb.mount && systemctl is-active nginx");
+    guest.run(ACCOUNT);
     guest
 }
 
 #[test]
 #[ignore = "needs root and tests/guests/install.sh"]
-fn systemd_through_ssh_and_polkit() {
+fn systemd_through_polkit() {
     let guest = systemd();
     guest.run("systemctl kill --signal=KILL killed");
     guest.wait_for("systemctl is-failed killed");
-    guest.record("list", "systemctl list-units --type=service --all --plain --full --no-legend");
+    record(
+        &guest,
+        "list",
+        "systemctl list-units --type=service,mount --all --plain --full --no-legend",
+    );
     for name in ["nginx", "broken", "killed", "looping", "absent"] {
-        let properties = "LoadState,ActiveState,SubState,Result,MainPID,ExecMainCode,\
+        let properties = "Id,LoadState,ActiveState,SubState,Result,MainPID,ExecMainCode,\
             ExecMainStatus,NRestarts,StateChangeTimestampMonotonic";
         let show = format!("systemctl show --property={properties} {name}.service");
-        guest.record(&format!("show-{name}"), &show);
+        record(&guest, &format!("show-{name}"), &show);
     }
     let journal = "journalctl -u broken.service -n 50 -r -o short-iso";
-    guest.record("journal", journal);
-    guest.record("journal-denied", &format!("{AS_MCPLET} {journal}"));
+    record(&guest, "journal", journal);
+    record(&guest, "journal-denied", &format!("{AS_MCPLET} {journal}"));
+    record(&guest, "journal-absent", "journalctl --directory /srv");
 
     let mut ops = unprivileged(&guest, "--allow-log broken --allow-restart broken");
     let failed = &ops.call("service_status", json!({}))["failed"];
-    assert_eq!(failed.as_array().unwrap().len(), 3, "{failed}");
+    for name in ["broken", "killed", "looping"] {
+        row(failed, "name", name);
+    }
     assert_eq!(ops.service("broken.service")["exit_code"], 7);
     assert!(!ops.service("broken").to_string().contains("hunter2"));
     assert_mentions(ops.refusal("read_log", json!({"source": "broken"})), "systemd-journal");
-    assert_mentions(error_text(ops.restart("nginx")), "exited with");
 
-    guest.follow_manual("systemd");
+    guest.run(POLKIT);
     guest.wait_for(&format!("{AS_MCPLET} systemctl restart nginx"));
-    assert_mentions(error_text(ops.restart("broken")), "exited with");
-    guest.run("cd /root; ssh-keygen -qt ed25519 -N '' -f mcplet");
-    guest.follow_manual("SSH with a forced command");
-    let ssh = "ssh -T -i /root/mcplet -o StrictHostKeyChecking=no -o LogLevel=ERROR";
-    let mut ops = guest.ops(&format!("{ssh} mcplet@127.0.0.1 the command is ignored"));
+    let mut ops = unprivileged(&guest, "");
     crash_nginx(&guest);
     assert_mends(&mut ops, "systemd", "failed");
     let log = ops.call("read_log", json!({"source": "nginx", "contains": "killed"}));
     assert_mentions(&log["lines"], "status=9/KILL");
-    guest.wait_for("journalctl -t mcplet-ops | grep '\"outcome\":\"restarted\"'");
-
-    guest.run("sed -i s/--allow-log/--allow-logs/ /usr/local/bin/mcplet-ops-ssh");
-    let mistake = guest.run(&format!("{ssh} mcplet@127.0.0.1 </dev/null 2>&1 || echo status $?"));
-    assert_mentions(&mistake, "unknown option --allow-logs");
-    assert_mentions(&mistake, "status 2");
+    assert_eq!(ops.audit(), ["started", "restarted"]);
 }
 
 #[test]
 #[ignore = "needs root and tests/guests/install.sh"]
-fn a_search_of_a_journal_too_large_to_fetch_shows_the_newest_matches() {
+fn a_search_reaches_the_oldest_line_of_a_large_journal() {
     let guest = systemd();
     guest.run("systemctl start flood");
-    guest.wait_for("journalctl -u flood -n 1 | grep 3000$");
-    let arguments = json!({"source": "flood", "contains": "00003000"});
+    guest.wait_for("journalctl -u flood -n 1 | grep 1000$");
+    let arguments = json!({"source": "flood", "contains": "the oldest"});
     let log = guest.ops("mcplet-ops --allow-log flood").call("read_log", arguments);
     assert_eq!(log["lines"].as_array().unwrap().len(), 1);
-    assert_mentions(&log["notes"], "only the end");
-}
-
-#[test]
-#[ignore = "needs root and tests/guests/install.sh"]
-fn the_manuals_unit_serves_http_with_a_token() {
-    let guest = systemd();
-    guest.follow_manual("HTTP as a service");
-    guest.wait_for("curl -fs http://127.0.0.1:8700/healthz");
-    let reply = guest.follow_manual("Calling it");
-    assert_mentions(reply, r#""failed":[{"name":"broken""#);
-    let anonymous = guest.run("curl -so /dev/null -w '%{http_code}' --json {} 127.0.0.1:8700/mcp");
-    assert_eq!(anonymous, "401");
+    assert_eq!(log["notes"], json!([]));
 }
 
 const OPENRC: &str = r#"
@@ -142,9 +158,9 @@ fn openrc_through_sudo() {
     guest.wait_for("rc-service broken status && rc-service watched status");
     guest.wait_for("kill $(cat /run/broken.pid /run/openrc/options/watched/child_pid)");
     guest.wait_for("rc-status --servicelist | grep 'watched.*(1)'");
-    guest.record("list", "rc-status --nocolor --servicelist");
-    guest.follow_manual("An account of its own");
-    guest.follow_manual("OpenRC and init scripts");
+    record(&guest, "list", "rc-status --nocolor --servicelist");
+    guest.run(ACCOUNT);
+    guest.run(SUDO);
 
     let mut ops = unprivileged(&guest, "--restart-via sudo");
     row(&ops.call("service_status", json!({}))["failed"], "name", "broken");
@@ -168,10 +184,10 @@ fn sysv_scripts_through_sudo() {
     let guest = Guest::boot("initd", INITD);
     guest.wait_for("/etc/init.d/nginx status && logread");
     guest.run("logger -t quiet --id=7 its own line; logger -t other about quiet: not its line");
-    guest.record("logread", "logread");
-    guest.record("running", "/etc/init.d/nginx status");
-    guest.follow_manual("An account of its own");
-    guest.follow_manual("OpenRC and init scripts");
+    record(&guest, "logread", "logread");
+    record(&guest, "running", "/etc/init.d/nginx status");
+    guest.run(ACCOUNT);
+    guest.run(SUDO);
 
     let mut root = guest.ops("mcplet-ops --allow-log quiet");
     let services = root.call("service_status", json!({}));
@@ -186,10 +202,10 @@ fn sysv_scripts_through_sudo() {
     assert_eq!(ops.service("nginx")["state"], "running");
     crash_nginx(&guest);
     guest.wait_for("! /etc/init.d/nginx status");
-    guest.record("dead", "/etc/init.d/nginx status");
+    record(&guest, "dead", "/etc/init.d/nginx status");
     assert_mends(&mut ops, "initd", "failed");
     guest.run("/etc/init.d/nginx stop");
-    guest.record("stopped", "/etc/init.d/nginx status");
+    record(&guest, "stopped", "/etc/init.d/nginx status");
     assert_eq!(ops.service("nginx")["state"], "stopped");
 }
 
@@ -210,16 +226,16 @@ exec runsvdir /etc/service"#;
 fn runit_through_its_own_permissions() {
     let guest = Guest::boot("runit", RUNIT);
     guest.wait_for("curl -fs http://127.0.0.1/ && sv status broken idle deaf");
-    guest.follow_manual("An account of its own");
+    guest.run(ACCOUNT);
     for name in ["nginx", "broken", "idle"] {
-        guest.record(name, &format!("sv status /etc/service/{name}"));
+        record(&guest, name, &format!("sv status /etc/service/{name}"));
     }
-    guest.record("denied", &format!("{AS_MCPLET} sv status /etc/service/idle"));
+    record(&guest, "denied", &format!("{AS_MCPLET} sv status /etc/service/idle"));
 
     let mut ops = unprivileged(&guest, "");
     assert_mentions(&ops.service("nginx")["detail"], "access denied");
     assert_mentions(ops.refusal("restart_service", json!({"name": "nginx"})), "supervise/control");
-    guest.follow_manual("runit");
+    guest.run(PIPES);
     guest.run("sv -w 60 stop nginx");
     assert_mends(&mut ops, "runit", "stopped");
     assert_mentions(&ops.call("read_log", json!({"source": "nginx"}))["lines"], "serving");

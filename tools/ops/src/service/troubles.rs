@@ -1,0 +1,51 @@
+//! What is wrong among the services and containers, in a few sentences for `host_status`.
+
+use super::container::Containers;
+use super::status::{SHOULD_RUN, TIMER_STOPPED};
+use super::{Manager, State, Status};
+use crate::deadline;
+use std::time::Duration;
+
+/// The first tool to be called must answer soon, even if a manager does not.
+const WAIT: Duration = Duration::from_secs(2);
+const MAX_NAMED: usize = 5;
+
+/// A warning's subject, and which services it is about.
+type Kind = (&'static str, fn(&Status) -> bool);
+
+const KINDS: [Kind; 4] = [
+    ("failed services", |status| status.state == State::Failed),
+    ("services that are enabled but stopped", |status| status.note == Some(SHOULD_RUN)),
+    ("timers that are not running", |status| status.note == Some(TIMER_STOPPED)),
+    ("services that died and were started again", |status| {
+        status.state != State::Failed && status.has_restarted()
+    }),
+];
+
+/// Nothing, only if every list was read and shows no trouble.
+pub fn troubles(host: Option<&'static dyn Manager>) -> Vec<String> {
+    let (mut warnings, mut all) = (Vec::new(), Vec::new());
+    for (what, manager) in [("services", host), ("containers", Some(&Containers))] {
+        let Some(manager) = manager else { continue };
+        match deadline::within(what, WAIT, move || Ok(manager.list())) {
+            Ok(Ok(list)) => all.extend(list),
+            Ok(Err(_)) => {
+                warnings.push(format!("the {what} could not be listed; see service_status"))
+            }
+            Err(_) => {
+                warnings.push(format!("the {what} were not listed in time; see service_status"))
+            }
+        }
+    }
+    if !all.is_empty() && all.iter().all(|status| status.state == State::Unknown) {
+        warnings.push("no service's state could be read; see service_status".into());
+    }
+    for (subject, applies) in KINDS {
+        let names: Vec<_> = all.iter().filter(|it| applies(it)).map(|it| &*it.name).collect();
+        if !names.is_empty() {
+            let (count, first) = (names.len(), names[..names.len().min(MAX_NAMED)].join(", "));
+            warnings.push(format!("{subject}: {count} ({first}); see service_status"));
+        }
+    }
+    warnings
+}

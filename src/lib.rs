@@ -45,7 +45,9 @@ pub use http::Verifier;
 pub use http::fuzzing;
 pub use limits::Limit;
 pub use mcplet_macros::{Schema, prompt, resource, tool};
-pub use schema::{Encoded, FromJson, Schema};
+#[cfg(feature = "serde")]
+pub use schema::serde::Serde;
+pub use schema::{Encoded, FromJson, Parsed, Schema};
 pub use server::Server;
 /// The async runtime, for timers, sockets and processes in an `async fn`.
 #[doc(no_inline)]
@@ -57,6 +59,8 @@ pub mod __private {
     pub use crate::call::{Job, Reply};
     pub use crate::entry::Entry;
     pub use crate::entry::completion::start as complete;
+    #[cfg(feature = "serde")]
+    pub use crate::schema::serde;
     pub use crate::schema::{Choice, Digits, Field, Options, Shape, decode, whole};
     #[cfg(feature = "tasks")]
     pub use crate::tasks::Task;
@@ -101,6 +105,7 @@ fn random<const N: usize>() -> [u8; N] {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/asking.md")]
+#[doc = include_str!("../docs/types.md")]
 #[doc = include_str!("../docs/porting.md")]
 #[doc = include_str!("../docs/oauth.md")]
 #[cfg_attr(feature = "tasks", doc = include_str!("../docs/tasks.md"))]

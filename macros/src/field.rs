@@ -6,6 +6,8 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Attribute, Error, Expr, ExprLit, ExprUnary, Ident, Lit, LitStr, Result, Type, UnOp};
 
+use crate::case::{self, CASES, Case};
+
 /// The decoder tracks fields in one word.
 const MOST_FIELDS: usize = 64;
 
@@ -13,8 +15,62 @@ pub struct Field {
     pub ident: Ident,
     pub ty: Type,
     pub options: Options,
-    /// Whether it is decoded as text that borrows from the request.
-    pub borrows: bool,
+    pub decoder: Decoder,
+}
+
+/// What reads a field's value.
+pub enum Decoder {
+    FromJson,
+    /// Text that borrows from the request.
+    Borrowed,
+    /// serde reads this type. If the field is `optional`, its own type is an `Option` of it.
+    Serde {
+        ty: Box<Type>,
+        optional: bool,
+    },
+}
+
+/// Whether clients see a field.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Visibility {
+    Send,
+    SaveOnly,
+    Skip,
+}
+
+/// Where an `#[arg(…)]` stands.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Parameter,
+    Field,
+    Variant,
+    /// The one field of a tuple struct.
+    Inner,
+    Type,
+}
+
+impl Place {
+    fn options(self) -> &'static str {
+        match self {
+            Place::Parameter => {
+                "default, min, max, name, title, format, header, complete, serde, flatten"
+            }
+            Place::Field => {
+                "default, min, max, name, title, format, header, skip, save_only, send, alias"
+            }
+            Place::Variant => "name, title, send, alias",
+            Place::Inner => "send",
+            Place::Type => "rename_all, send",
+        }
+    }
+
+    fn refusal(self, option: &str) -> String {
+        match (self, option) {
+            (Place::Field, "complete") => "`complete` belongs on a function's parameter".into(),
+            (Place::Field, "serde") => "give this field the type `mcplet::Serde<T>` instead".into(),
+            _ => format!("the options of `arg` here are {}", self.options()),
+        }
+    }
 }
 
 /// A doc comment and `#[arg(…)]`. Text that is empty is unset.
@@ -29,6 +85,14 @@ pub struct Options {
     format: String,
     header: String,
     pub complete: Option<Expr>,
+    /// Whether `name` was given.
+    pub is_named: bool,
+    /// Earlier names, under which a saved value may have it.
+    pub aliases: Vec<String>,
+    pub rename_all: Option<Case>,
+    pub visibility: Option<Visibility>,
+    pub serde: bool,
+    pub flatten: bool,
 }
 
 /// A `default`, `min` or `max`, as constant expressions.
@@ -130,15 +194,36 @@ fn number(value: &Expr) -> Result<String> {
 }
 
 impl Options {
-    pub fn read(name: String, attributes: &[Attribute]) -> Result<Options> {
+    pub fn read(place: Place, name: String, attributes: &[Attribute]) -> Result<Options> {
         let mut options =
             Options { name, description: documentation(attributes)?, ..Options::default() };
         for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("arg")) {
             attribute.parse_nested_meta(|meta| {
                 let text = || Ok::<_, Error>(meta.value()?.parse::<LitStr>()?.value());
                 let value = || meta.value()?.parse::<Expr>();
-                match meta.path.require_ident()?.to_string().as_str() {
-                    "name" => options.name = text()?,
+                let option = meta.path.require_ident()?.to_string();
+                if !place.options().split(", ").any(|known| known == option) {
+                    return Err(meta.error(place.refusal(&option)));
+                }
+                match option.as_str() {
+                    "name" => (options.name, options.is_named) = (text()?, true),
+                    "alias" => options.aliases.push(text()?),
+                    "rename_all" => {
+                        let names = CASES.map(|(name, _)| name).join(", ");
+                        let unknown = || meta.error(format!("the cases are {names}"));
+                        options.rename_all = Some(case::named(&text()?).ok_or_else(unknown)?);
+                    }
+                    "send" | "save_only" | "skip" if options.visibility.is_some() => {
+                        return Err(meta.error("give only one of send, save_only and skip"));
+                    }
+                    "send" => options.visibility = Some(Visibility::Send),
+                    "save_only" => options.visibility = Some(Visibility::SaveOnly),
+                    "skip" => options.visibility = Some(Visibility::Skip),
+                    "serde" | "flatten" if !cfg!(feature = "serde") => {
+                        return Err(meta.error("turn on mcplet's feature `serde` in Cargo.toml"));
+                    }
+                    "serde" => options.serde = true,
+                    "flatten" => options.flatten = true,
                     "title" => options.title = text()?,
                     "format" => options.format = text()?,
                     "header" => options.header = text()?,
@@ -149,10 +234,7 @@ impl Options {
                     "min" => options.min = Some(Value::new(&value()?, number)?),
                     "max" => options.max = Some(Value::new(&value()?, number)?),
                     "complete" => options.complete = Some(value()?),
-                    _ => {
-                        let known = "default, min, max, name, title, format, header and complete";
-                        return Err(meta.error(format!("the options of `arg` are {known}")));
-                    }
+                    _ => return Err(meta.error(place.refusal(&option))),
                 }
                 Ok(())
             })?;
@@ -170,9 +252,8 @@ impl Options {
 }
 
 impl Field {
-    pub fn new(ident: &Ident, ty: &Type, attributes: &[Attribute]) -> Result<Field> {
-        let options = Options::read(ident.unraw().to_string(), attributes)?;
-        Ok(Field { ident: ident.clone(), ty: ty.clone(), options, borrows: false })
+    pub fn new(ident: &Ident, ty: &Type, options: Options) -> Field {
+        Field { ident: ident.clone(), ty: ty.clone(), options, decoder: Decoder::FromJson }
     }
 
     fn constant(&self) -> TokenStream {
@@ -188,10 +269,19 @@ impl Field {
         let [default, min, max] = [default, min, max]
             .map(|option| option.as_ref().map_or(quote!(""), |value| value.json.clone()));
         let ty = &self.ty;
-        let plain = quote_spanned!(ty.span()=> ::mcplet::__private::Field::new::<#ty>(#name));
+        let plain = match &self.decoder {
+            Decoder::Serde { ty, optional } => {
+                quote_spanned!(ty.span()=> ::mcplet::__private::serde::field::<#ty>(#name, #optional))
+            }
+            _ => quote_spanned!(ty.span()=> ::mcplet::__private::Field::new::<#ty>(#name)),
+        };
+        // A value that was saved before the field was added lacks it.
+        let optional = (self.options.visibility == Some(Visibility::SaveOnly))
+            .then(|| quote!(optional: true,));
         quote_spanned! {self.ident.span()=>
             ::mcplet::__private::Field {
                 description: #description,
+                #optional
                 options: &::mcplet::__private::Options {
                     title: #title, default: #default, min: #min, max: #max, format: #format, header: #header,
                 },
@@ -208,7 +298,14 @@ impl Field {
     /// The value in the slot, as a `Result` with a `Mismatch`.
     pub fn filled(&self) -> TokenStream {
         let (slot, ty) = (self.slot(), &self.ty);
-        quote_spanned!(ty.span()=> ::mcplet::__private::decode::filled::<#ty>(#slot))
+        let mismatch = quote!(::mcplet::__private::decode::Mismatch);
+        match self.decoder {
+            Decoder::Serde { optional: true, .. } => {
+                quote!(::core::result::Result::<_, #mismatch>::Ok(#slot))
+            }
+            Decoder::Serde { .. } => quote!(#slot.ok_or_else(#mismatch::default)),
+            _ => quote_spanned!(ty.span()=> ::mcplet::__private::decode::filled::<#ty>(#slot)),
+        }
     }
 }
 
@@ -227,30 +324,33 @@ pub fn constants(fields: &[&Field]) -> Result<TokenStream> {
     Ok(quote!(&[#(#constants),*]))
 }
 
-/// Statements that declare a slot for each field, and an expression that fills them from `reader`
-/// and gives a `Result` with a `Mismatch`.
-pub fn decoding(
-    fields: &[&Field],
-    reader: &TokenStream,
-    constants: &TokenStream,
-) -> (TokenStream, TokenStream) {
+/// Statements that declare a slot for each field, and the function that the decoder calls to fill
+/// one. `source` is an expression for where the JSON comes from.
+pub fn decoding(fields: &[&Field], source: &TokenStream) -> (TokenStream, TokenStream) {
     let slots = fields.iter().map(|field| field.slot());
+    let reader = Ident::new("reader", Span::call_site());
     let arms = fields.iter().enumerate().map(|(index, field)| {
         let (slot, ty) = (field.slot(), &field.ty);
-        let (read, value) = if field.borrows {
-            (quote!(::mcplet::__private::decode::text), quote!(&*value))
-        } else {
-            (quote_spanned!(ty.span()=> ::mcplet::__private::decode::value::<#ty>), quote!(&value))
+        let (read, value) = match &field.decoder {
+            Decoder::Borrowed => (quote!(::mcplet::__private::decode::text(#reader)), quote!(&*value)),
+            Decoder::FromJson => (
+                quote_spanned!(ty.span()=> ::mcplet::__private::decode::value::<#ty>(#reader, #source)),
+                quote!(&value),
+            ),
+            // It has no bounds of ours; the constant says so if it was given any.
+            Decoder::Serde { ty, .. } => {
+                (quote_spanned!(ty.span()=> ::mcplet::__private::serde::read::<#ty>(#reader)), quote!(&0u8))
+            }
         };
         let check = field.options.range()
             .map(|(min, max)| quote!(::mcplet::__private::decode::within(#value, #min, #max)?;));
-        quote!(#index => { let value = #read(reader)?; #check #slot = ::core::option::Option::Some(value); })
+        quote!(#index => { let value = #read?; #check #slot = ::core::option::Option::Some(value); })
     });
-    let fill = quote! {
-        ::mcplet::__private::decode::object(#reader, #constants, &mut |index, reader| {
-            match index { #(#arms)* _ => { let _ = reader; } }
+    let store = quote! {
+        &mut |index, #reader| {
+            match index { #(#arms)* _ => { let _ = #reader; } }
             ::core::result::Result::Ok(())
-        })
+        }
     };
-    (quote!(#(let mut #slots = ::core::option::Option::None;)*), fill)
+    (quote!(#(let mut #slots = ::core::option::Option::None;)*), store)
 }

@@ -9,6 +9,7 @@ use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Error, Expr, FnArg, Ident, ItemFn, Lifetime, Meta, Result, ReturnType, Token, Type};
 
+use crate::arguments;
 use crate::field::{self, Field};
 use crate::parameter::Parameter;
 
@@ -165,7 +166,7 @@ fn entry(
         return Err(Error::new_spanned(generic, "this function cannot be generic"));
     }
     let fields: Vec<&Field> = parameters.iter().filter_map(Parameter::field).collect();
-    let constants = field::constants(&fields)?;
+    let inputs = arguments::inputs(kind == Kind::Tool, &fields)?;
     let (call, entry, spare) = (private("call"), private("entry"), private("spare"));
     let (job, asks) = job(kind, options, function, parameters, &fields)?;
 
@@ -189,8 +190,7 @@ fn entry(
     let (description, methods) = (field::documentation(&function.attrs)?, &options.methods);
     let blocking = signature.asyncness.is_none();
     Ok(quote!({
-        const MCPLET_FIELDS: &[::mcplet::__private::Field] = #constants;
-        const MCPLET_INPUTS: &::mcplet::__private::Shape = &::mcplet::__private::Shape::Object(MCPLET_FIELDS);
+        const MCPLET_INPUTS: &::mcplet::__private::Shape = #inputs;
         #value.runs(#blocking, #asks).description(#description) #methods
     }))
 }
@@ -204,13 +204,10 @@ fn job(
     fields: &[&Field],
 ) -> Result<(TokenStream, bool)> {
     let (call, entry, spare) = (private("call"), private("entry"), private("spare"));
-    let (slots, fill) =
-        field::decoding(fields, &quote!(&mut #call.argument_reader()), &quote!(MCPLET_FIELDS));
     // With a schema of its own and no arguments declared, the body reads whatever came.
     let is_raw = fields.is_empty()
         && options.methods.clone().into_iter().any(|token| token.to_string() == "input_schema");
-    let decode = (!is_raw)
-        .then(|| quote!(#slots #fill.map_err(::mcplet::__private::decode::Mismatch::into_error)?;));
+    let decode = (!is_raw).then(|| arguments::decode(fields, &call));
     let owned: TokenStream =
         parameters.iter().map(|parameter| parameter.bind_owned(&call)).collect();
     let borrowed: TokenStream =

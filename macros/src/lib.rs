@@ -3,8 +3,11 @@
 //! They only translate: a signature becomes constant data and one function. The rules about that
 //! data are `const fn`s in the runtime, so a mistake still fails the build.
 
+mod arguments;
+mod case;
 mod derive;
 mod field;
+mod foreign;
 mod function;
 mod parameter;
 
@@ -34,6 +37,9 @@ use proc_macro::TokenStream;
 /// An argument takes `#[arg(…)]` with `default`; `min` and `max`, which bound a number or the length
 /// of a string or list; `name` and `title`; `format`; and `header = "Name"`, which has clients mirror
 /// it in `Mcp-Param-Name`. Values are literals, but an integer can be any constant expression.
+///
+/// With the feature `serde`, `#[arg(serde)]` reads an argument with its `Deserialize` and lists it
+/// with its `JsonSchema`; `#[arg(serde, flatten)]` reads all of the arguments as one such struct.
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
     function::expand(Kind::Tool, options.into(), item.into()).into()
@@ -72,6 +78,17 @@ pub fn resource(options: TokenStream, item: TokenStream) -> TokenStream {
 /// - An enum of plain variants is a string: `FileCount` is `"file_count"`. A variant takes
 ///   `#[arg(name = "…", title = "…")]`.
 /// - A struct with one unnamed field is that field.
+///
+/// | Option | Does |
+/// |---|---|
+/// | `#[arg(skip)]` on a field | It is never written or read, and starts as its `Default` |
+/// | `#[arg(save_only)]` on a field | The same for clients, but `to_json` and `from_json` keep it |
+/// | `#[arg(send)]` | It is sent as declared, whatever a `#[serde(…)]` attribute on it says |
+/// | `#[arg(rename_all = "camelCase")]` on the type | Names each field or variant in that case |
+/// | `#[arg(alias = "…")]` | `from_json` reads this earlier name too, as it does the Rust name |
+///
+/// The attributes of serde and nanoserde are not followed. One that skips, changes or renames
+/// something fails the build until one of these options says what is meant.
 ///
 /// A type that borrows can be a result, but not an argument.
 #[proc_macro_derive(Schema, attributes(arg))]

@@ -11,7 +11,7 @@ use syn::{
     Type, parse_quote,
 };
 
-use crate::field::Field;
+use crate::field::{Decoder, Field, Options, Place};
 
 pub struct Parameter {
     pub ident: Ident,
@@ -45,13 +45,16 @@ fn is_reference_to(ty: &Type, name: &str) -> bool {
     target.path.segments.last().is_some_and(|last| last.ident == name)
 }
 
+/// The `T` of a type that is written as `Option<T>`.
+fn option_of(ty: &Type) -> Option<&Type> {
+    let Type::Path(path) = bare(ty) else { return None };
+    let last = path.path.segments.last().filter(|last| last.ident == "Option")?;
+    let PathArguments::AngleBracketed(inner) = &last.arguments else { return None };
+    if let GenericArgument::Type(inner) = inner.args.first()? { Some(inner) } else { None }
+}
+
 fn text_kind(ty: &Type) -> Text {
-    if let Type::Path(path) = bare(ty)
-        && let Some(last) = path.path.segments.last().filter(|last| last.ident == "Option")
-        && let PathArguments::AngleBracketed(inner) = &last.arguments
-        && let Some(GenericArgument::Type(inner)) = inner.args.first()
-        && is_reference_to(inner, "str")
-    {
+    if option_of(ty).is_some_and(|inner| is_reference_to(inner, "str")) {
         return Text::Optional;
     }
     if is_reference_to(ty, "str") { Text::Required } else { Text::No }
@@ -71,6 +74,30 @@ fn decoded_type(ty: &Type, text: Text) -> Result<Type> {
         }
         (Text::No, _) => Ok(ty.clone()),
     }
+}
+
+fn argument(
+    ident: &Ident,
+    ty: &Type,
+    attributes: &[syn::Attribute],
+    owned: bool,
+) -> Result<Source> {
+    let options = Options::read(Place::Parameter, ident.unraw().to_string(), attributes)?;
+    let text = text_kind(ty);
+    let decoder = match (options.serde, text) {
+        (false, _) if options.flatten => {
+            return Err(Error::new_spanned(ident, "write `#[arg(serde, flatten)]`"));
+        }
+        (true, Text::No) => {
+            let inner = option_of(ty).filter(|_| !options.flatten);
+            Decoder::Serde { ty: inner.unwrap_or(ty).clone().into(), optional: inner.is_some() }
+        }
+        (true, _) => return Err(Error::new_spanned(ty, "text needs no `#[arg(serde)]`")),
+        (false, Text::Required | Text::Optional) if !owned => Decoder::Borrowed,
+        (false, _) => Decoder::FromJson,
+    };
+    let field = Field { decoder, ..Field::new(ident, &decoded_type(ty, text)?, options) };
+    Ok(Source::Argument(Box::new(field), text))
 }
 
 impl Parameter {
@@ -103,11 +130,7 @@ impl Parameter {
         } else if is_reference_to(&ty, "Call") {
             Source::Call
         } else {
-            let text = text_kind(&ty);
-            let decoded = decoded_type(&ty, text)?;
-            let borrows = text != Text::No && !owned;
-            let field = Field { borrows, ..Field::new(&ident, &decoded, &attributes)? };
-            Source::Argument(Box::new(field), text)
+            argument(&ident, &ty, &attributes, owned)?
         };
         Ok(Parameter { ident, ty, source })
     }

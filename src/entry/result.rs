@@ -6,7 +6,7 @@ use crate::call::{Call, Reply, ResultType};
 use crate::error::Cause;
 use crate::json::{Json, Kind, Writer};
 use crate::rpc::Fault;
-use crate::schema::{Field, Schema, Shape};
+use crate::schema::{Schema, Shape, Structured};
 use crate::{Error, Result};
 
 /// What a tool may return.
@@ -22,7 +22,8 @@ use crate::{Error, Result};
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
     note = "return text, a struct with `#[derive(mcplet::Schema)]`, `Content`, `Output`, `()`, or a `Result` of one",
-    note = "a type of your own needs that derive inside a `Result`, `Vec` or `Option` too, and an error needs `Display`"
+    note = "a type of your own needs that derive inside a `Result`, `Vec` or `Option` too, and an error needs `Display`",
+    note = "for a type with serde's and schemars' derives, turn on mcplet's feature `serde` and return `mcplet::Serde<T>`"
 )]
 pub trait ToolResult {
     #[doc(hidden)]
@@ -34,44 +35,20 @@ pub trait ToolResult {
     fn into_reply(self, call: &Call) -> Result<Reply>;
 }
 
-/// Clients take only an object as structured content, so any other value is wrapped in one.
-struct Wrapper<T>(T);
-
-impl<T: Schema> Wrapper<T> {
-    const FIELDS: &'static [Field] = &[Field::new::<T>("result")];
-    const SHAPE: &'static Shape = &Shape::Object(Self::FIELDS);
-}
-
 const fn is_text<T: Schema>() -> bool {
-    !T::OPTIONAL && matches!(T::SHAPE, Shape::String)
-}
-
-const fn is_object<T: Schema>() -> bool {
-    !T::OPTIONAL && matches!(T::SHAPE, Shape::Object(_) | Shape::Map(_))
-}
-
-fn write_object<T: Schema>(value: &T, out: &mut Writer) {
-    if const { is_object::<T>() } {
-        value.write(out);
-    } else {
-        value.write_member(r#""result":"#, out.open_object());
-        out.close_object();
-    }
+    !T::OPTIONAL && matches!(T::SHAPE, Shape::String | Shape::Parsed)
 }
 
 const OPEN_TEXT: &str = r#""content":[{"type":"text","text":"#;
 
 impl<T: Schema> ToolResult for T {
-    const OUTPUT: Option<&'static Shape> = match (is_text::<T>(), is_object::<T>()) {
-        (true, _) => None,
-        (_, true) => Some(T::SHAPE),
-        _ => Some(Wrapper::<T>::SHAPE),
-    };
+    const OUTPUT: Option<&'static Shape> =
+        if is_text::<T>() { None } else { Some(Structured::<T>::SHAPE) };
 
     #[inline]
     fn into_reply(self, _: &Call) -> Result<Reply> {
         if const { !is_text::<T>() } {
-            return structured_reply(&|out| write_object(&self, out));
+            return structured_reply(&|out| Structured::write(&self, out));
         }
         let mut reply = Reply::default();
         self.write(reply.members.raw(OPEN_TEXT));
@@ -89,8 +66,8 @@ fn structured_reply(write: &dyn Fn(&mut Writer)) -> Result<Reply> {
 }
 
 fn add_structured(object: &Writer, mut reply: Reply) -> Result<Reply> {
-    if object.lost_number {
-        return Err("the result holds a NaN or an infinity, which JSON cannot carry".into());
+    if let Some(failure) = object.failure() {
+        return Err(format!("the result {failure}").into());
     }
     reply.members.quoted_key(r#""structuredContent":"#).append(object);
     Ok(reply)
@@ -148,7 +125,7 @@ impl Output {
     /// A result of `structuredContent` and its text copy.
     pub fn structured(value: &impl Schema) -> Output {
         let mut object = Writer::new();
-        write_object(value, &mut object);
+        Structured::write(value, &mut object);
         Output::of_object(object)
     }
 

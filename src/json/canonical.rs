@@ -3,8 +3,9 @@
 use super::value::{Json, Kind};
 use super::writer::Writer;
 
-/// Writes `value` with sorted keys, decoded strings and normalised numbers. Members that are
-/// `null` are left out, since they are read as absent. The output is for comparing, and is not JSON.
+/// Writes `value` with sorted keys, decoded strings and normalised numbers. A member that is
+/// `null` counts: to a tool that takes raw JSON it may mean "clear this", where its absence does
+/// not. The output is for comparing, and is not JSON.
 pub(crate) fn write_canonical(value: Json<'_>, out: &mut Writer) {
     if let Some(text) = value.as_str() {
         out.string(&text);
@@ -17,7 +18,7 @@ pub(crate) fn write_canonical(value: Json<'_>, out: &mut Writer) {
         value.items().for_each(|item| write_canonical(item, out));
         out.close_array();
     } else if value.kind() == Kind::Object {
-        let mut members: Vec<_> = value.members().filter(|(_, value)| !value.is_null()).collect();
+        let mut members: Vec<_> = value.members().collect();
         members.sort_by(|(left, _), (right, _)| str::cmp(left, right));
         out.open_object();
         for (key, value) in members {

@@ -96,7 +96,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A reader of the same document, at another position.
-    pub(super) fn at(&self, position: usize) -> Reader<'a> {
+    pub(crate) fn at(&self, position: usize) -> Reader<'a> {
         Reader { at: position, ..*self }
     }
 
@@ -121,6 +121,12 @@ impl<'a> Reader<'a> {
             byte @ b'!'.. => byte,
             _ => self.peek_past_space(),
         }
+    }
+
+    /// Whether the value that `peek` found is `""`.
+    #[inline(always)]
+    pub(crate) fn is_at_empty_string(&self) -> bool {
+        self.byte(self.at) == b'"' && self.byte(self.at + 1) == b'"'
     }
 
     /// Whether the next token starts with `byte`.

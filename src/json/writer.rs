@@ -15,8 +15,10 @@ const SHORT: usize = 16 * WIDTH;
 #[derive(Default)]
 pub struct Writer {
     pub(crate) bytes: Buffer,
-    /// Set once a NaN or an infinity had to be written as `null`.
-    pub(crate) lost_number: bool,
+    /// Why the first value that had to be written as `null` could not be written as it was.
+    #[expect(clippy::box_collection, reason = "a writer is moved often, and seldom fails")]
+    failure: Option<Box<String>>,
+    is_for_saving: bool,
 }
 
 impl fmt::Debug for Writer {
@@ -28,7 +30,29 @@ impl fmt::Debug for Writer {
 impl Writer {
     /// An empty writer.
     pub const fn new() -> Writer {
-        Writer { bytes: Buffer::new(), lost_number: false }
+        Writer { bytes: Buffer::new(), failure: None, is_for_saving: false }
+    }
+
+    /// A writer whose text the program keeps for itself.
+    pub(crate) fn for_saving() -> Writer {
+        Writer { is_for_saving: true, ..Writer::new() }
+    }
+
+    #[doc(hidden)]
+    pub fn is_for_saving(&self) -> bool {
+        self.is_for_saving
+    }
+
+    /// What was wrong with a value that could not be written, to follow "the value".
+    pub(crate) fn failure(&self) -> Option<&str> {
+        self.failure.as_deref().map(String::as_str)
+    }
+
+    /// Writes `null` in place of a value that cannot be written.
+    #[cold]
+    pub(crate) fn fail(&mut self, failure: String) -> &mut Self {
+        self.failure.get_or_insert_with(|| failure.into());
+        self.null()
     }
 
     /// What has been written: valid UTF-8.
@@ -181,8 +205,7 @@ impl Writer {
     pub(crate) fn float(&mut self, number: impl zmij::Float + Into<f64>) -> &mut Self {
         let wide: f64 = number.into();
         if !wide.is_finite() {
-            self.lost_number = true;
-            self.null()
+            self.fail("holds a NaN or an infinity, which JSON cannot carry".into())
         } else if wide == wide as i64 as f64 && wide.abs() < 1e15 {
             // Exact in any reader, and spelt without `.0`.
             self.integer(wide as i64)

@@ -3,19 +3,8 @@
 //! The schemas keep to what every client takes: no `$schema`, `$ref`, type arrays, integer formats,
 //! boolean property schemas or null defaults.
 
-use super::shape::{Choice, Field, Shape};
+use super::shape::{Choice, Field, Purpose, Shape};
 use crate::json::Writer;
-
-/// What a schema is for.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Purpose {
-    Input,
-    /// Bounds are left out: results are not checked against them, and clients would be.
-    Output,
-    Form,
-    /// A form for a revision that titles choices with `enumNames`.
-    OlderForm,
-}
 
 impl Field {
     fn bounds(&self) -> (&'static str, &'static str) {
@@ -32,10 +21,15 @@ impl Field {
             Shape::Bool => ("boolean", "", ""),
             Shape::Integer { .. } => ("integer", "minimum", "maximum"),
             Shape::Number => ("number", "minimum", "maximum"),
-            Shape::String | Shape::Choice(_) => ("string", "minLength", "maxLength"),
+            Shape::String | Shape::Parsed | Shape::Choice(_) => {
+                ("string", "minLength", "maxLength")
+            }
             Shape::List(_) => ("array", "minItems", "maxItems"),
             Shape::Map(_) | Shape::Object(_) => ("object", "", ""),
             Shape::Any => ("", "", ""),
+            Shape::Foreign(foreign) => return (foreign.write_schema)(self, purpose, out),
+            Shape::Arguments(foreign) => return (foreign.write_object_schema)(purpose, out),
+            Shape::Structured(result) => return write_structured(result, out),
         };
         out.open_object().text_member("type", kind).text_member("title", self.options.title);
         out.text_member("description", &self.full_description(purpose));
@@ -82,22 +76,50 @@ impl Field {
             Shape::Bool => ("true or false", ""),
             Shape::Integer { .. } => ("an integer", ""),
             Shape::Number => ("a number", ""),
-            Shape::String => ("a string", " characters"),
+            Shape::String | Shape::Parsed => ("a string", " characters"),
             Shape::List(_) => ("an array", " items"),
-            Shape::Map(_) | Shape::Object(_) => ("an object", ""),
+            Shape::Map(_) | Shape::Object(_) | Shape::Arguments(_) | Shape::Structured(_) => {
+                ("an object", "")
+            }
+            Shape::Foreign(foreign) => return (foreign.in_words)(),
             Shape::Any => ("any value", ""),
             Shape::Choice(choices) => {
-                let names: Vec<_> = choices.iter().map(|choice| choice.name).collect();
-                return format!("one of \"{}\"", names.join("\", \""));
+                let quote = |choice: &Choice| format!("\"{}\"", choice.name);
+                return choice_words(&choices.iter().map(quote).collect::<Vec<_>>());
             }
         };
-        match self.bounds() {
-            ("", "") => kind.into(),
-            (min, "") => format!("{kind} of at least {min}{unit}"),
-            ("", max) => format!("{kind} of at most {max}{unit}"),
-            (min, max) if unit.is_empty() => format!("{kind} from {min} to {max}"),
-            (min, max) => format!("{kind} of {min} to {max}{unit}"),
+        let (min, max) = self.bounds();
+        bounded_words(kind, unit, min, max)
+    }
+}
+
+pub(super) fn choice_words(values: &[String]) -> String {
+    format!("one of {}", values.join(", "))
+}
+
+/// A bound that is empty is unset. `unit` is what a length counts, and is empty for a number.
+pub(super) fn bounded_words(kind: &str, unit: &str, min: &str, max: &str) -> String {
+    match (min, max) {
+        ("", "") => kind.into(),
+        (min, "") => format!("{kind} of at least {min}{unit}"),
+        ("", max) => format!("{kind} of at most {max}{unit}"),
+        (min, max) if unit.is_empty() => format!("{kind} from {min} to {max}"),
+        (min, max) => format!("{kind} of {min} to {max}{unit}"),
+    }
+}
+
+fn write_structured(result: &'static Field, out: &mut Writer) {
+    match result.shape {
+        _ if !result.is_object() => {
+            write_properties(
+                &[*result],
+                Purpose::Output,
+                out.open_object().text_member("type", "object"),
+            );
+            out.close_object();
         }
+        Shape::Foreign(foreign) => (foreign.write_object_schema)(Purpose::Output, out),
+        _ => result.write_schema(Purpose::Output, out),
     }
 }
 

@@ -6,18 +6,52 @@
 
 use super::lint;
 use crate::constant::{fail, same};
+use crate::json::Writer;
 
 #[derive(Debug)]
 pub enum Shape {
     Bool,
-    Integer { min: &'static str, max: &'static str },
+    Integer {
+        min: &'static str,
+        max: &'static str,
+    },
     Number,
     String,
+    /// A string that a parser judges.
+    Parsed,
     Choice(&'static [Choice]),
     List(&'static Shape),
     Map(&'static Shape),
     Object(&'static [Field]),
     Any,
+    Foreign(&'static Foreign),
+    /// All of a tool's arguments as one foreign type.
+    Arguments(&'static Foreign),
+    /// A tool's result: this field if it is an object, or else an object of this one field.
+    Structured(&'static Field),
+}
+
+/// A type whose schema another library gives, and only at run time.
+#[derive(Debug)]
+pub struct Foreign {
+    pub(super) write_schema: fn(&Field, Purpose, &mut Writer),
+    /// Writes it as the top of a schema, where clients take only a plain object.
+    pub(super) write_object_schema: fn(Purpose, &mut Writer),
+    pub(super) in_words: fn() -> String,
+    pub(super) takes_empty_text: fn() -> bool,
+    /// Whether it is always written as an object.
+    pub(super) is_object: fn() -> bool,
+}
+
+/// What a schema is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    Input,
+    /// Bounds are left out: results are not checked against them, and clients would be.
+    Output,
+    Form,
+    /// A form for a revision that titles choices with `enumNames`.
+    OlderForm,
 }
 
 #[derive(Debug)]
@@ -64,6 +98,16 @@ impl Field {
         !self.optional && self.options.default.is_empty()
     }
 
+    /// Whether its value is always an object.
+    #[inline(always)]
+    pub(super) fn is_object(&self) -> bool {
+        match self.shape {
+            _ if self.optional => false,
+            Shape::Foreign(foreign) => (foreign.is_object)(),
+            shape => matches!(shape, Shape::Object(_) | Shape::Map(_)),
+        }
+    }
+
     /// Fails the build unless the bounds, and the size of the default, are in order.
     pub const fn ordered(self, min: f64, default: Option<f64>, max: f64) -> Field {
         let flaw = match default {
@@ -76,10 +120,12 @@ impl Field {
 
     /// Fails the build unless the options suit the type.
     pub const fn checked(self) -> Field {
-        use Shape::{Bool, Choice, Integer, List, Number, String};
+        use Shape::{Bool, Choice, Foreign, Integer, List, Number, Parsed, String};
         let bounded = !self.options.min.is_empty() || !self.options.max.is_empty();
         let flaw = if !lint::is_property_key(self.name) {
             "clients drop a tool unless each key is 1 to 64 of A-Z a-z 0-9 _ . -"
+        } else if bounded && matches!(self.shape, Foreign(_)) {
+            "bound a serde type where it is declared, with `#[schemars(range(…))]` or `length(…)`"
         } else if bounded && !matches!(self.shape, Integer { .. } | Number | String | List(_)) {
             "`min` and `max` apply to numbers, strings and lists"
         } else if !self.shape.admits_bound(self.options.min)
@@ -95,13 +141,13 @@ impl Field {
                 }
                 _ => "the default is not a value of its type",
             }
-        } else if !self.options.format.is_empty() && !matches!(self.shape, String) {
+        } else if !self.options.format.is_empty() && !matches!(self.shape, String | Parsed) {
             "`format` applies to strings"
         } else if self.options.header.is_empty() {
             return self;
         } else if !lint::is_header_name(self.options.header) {
             "`header` must be an HTTP header name"
-        } else if !matches!(self.shape, Bool | Integer { .. } | String | Choice(_)) {
+        } else if !matches!(self.shape, Bool | Integer { .. } | String | Parsed | Choice(_)) {
             "`header` applies to strings, integers and booleans"
         } else {
             return self;
@@ -118,7 +164,18 @@ impl Shape {
 
     /// Whether a JSON string is read as itself, rather than as the value that it spells.
     pub(crate) const fn is_text(&self) -> bool {
-        matches!(self, Shape::String | Shape::Choice(_) | Shape::Any)
+        use Shape::{Any, Choice, Foreign, Parsed, String};
+        // A foreign type's decoder decides for itself.
+        matches!(self, String | Parsed | Choice(_) | Any | Foreign(_))
+    }
+
+    /// Whether `""` is a value, and not a placeholder for one.
+    pub(super) fn takes_empty_text(&self) -> bool {
+        match self {
+            Shape::Choice(choices) => choices.iter().any(|choice| choice.name.is_empty()),
+            Shape::Foreign(foreign) => (foreign.takes_empty_text)(),
+            shape => matches!(shape, Shape::String | Shape::Any),
+        }
     }
 
     /// Whether a literal, as the macros spell it, has this shape.
@@ -142,8 +199,8 @@ impl Shape {
             (Shape::List(item), [b'[', items @ .., b']']) => item.admits_each(items),
             (Shape::Bool, b"true" | b"false")
             | (Shape::Number, [b'-' | b'0'..=b'9', ..])
-            | (Shape::String, [b'"', ..])
-            | (Shape::Any, _) => true,
+            | (Shape::String | Shape::Parsed, [b'"', ..])
+            | (Shape::Any | Shape::Foreign(_), _) => true,
             _ => false,
         }
     }
@@ -183,6 +240,9 @@ impl Shape {
         while let [field, rest @ ..] = fields {
             if let Shape::Object(_) | Shape::Map(_) | Shape::Any = field.shape {
                 fail(&["form field `", field.name, "` is nested; clients show only flat forms"]);
+            }
+            if let Shape::Foreign(_) = field.shape {
+                fail(&["form field `", field.name, "` cannot be `Serde`; use `Parsed` for text"]);
             }
             if matches!(field.shape, Shape::List(item) if !matches!(item, Shape::Choice(_))) {
                 fail(&["form field `", field.name, "` is a list, so its items must be an enum"]);

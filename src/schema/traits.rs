@@ -11,7 +11,9 @@ use crate::json::{Json, Reader, Writer};
 /// sets, `Option<T>`, maps with string keys and [`JsonBuf`](crate::json::JsonBuf).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no JSON Schema",
-    note = "add `#[derive(mcplet::Schema)]` to a struct or enum of your own, or use `String`, a number, `bool`, `Vec<T>` or `Option<T>`"
+    note = "add `#[derive(mcplet::Schema)]` to a struct or enum of your own, or use `String`, a number, `bool`, `Vec<T>` or `Option<T>`",
+    note = "for a type with serde's and schemars' derives, turn on mcplet's feature `serde`, then mark a parameter `#[arg(serde)]` or wrap a field in `mcplet::Serde`",
+    note = "wrap a type that has `FromStr` and `Display` in `mcplet::Parsed`"
 )]
 pub trait Schema {
     #[doc(hidden)]
@@ -22,14 +24,15 @@ pub trait Schema {
     /// Writes the value as JSON.
     fn write(&self, out: &mut Writer);
 
-    /// The value as JSON text, which [`FromJson::from_json`] reads. It fails on a NaN or an infinity.
+    /// The value as JSON text, which [`FromJson::from_json`] reads. It is for saving, so it
+    /// has the fields marked `#[arg(save_only)]`. It fails on a NaN or an infinity.
     fn to_json(&self) -> Result<String> {
-        let mut out = Writer::new();
+        let mut out = Writer::for_saving();
         self.write(&mut out);
-        if out.lost_number {
-            return Err("the value holds a NaN or an infinity, which JSON cannot carry".into());
+        match out.failure() {
+            Some(failure) => Err(format!("the value {failure}").into()),
+            None => Ok(out.to_text()),
         }
-        Ok(out.to_text())
     }
 
     /// Whether an object leaves this value out.
@@ -53,23 +56,42 @@ pub trait Schema {
     }
 }
 
+/// Where some JSON comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// A client, which may send placeholders, and may not set what is hidden from it.
+    Client,
+    /// [`Schema::to_json`], perhaps of an earlier version of the program.
+    Saved,
+}
+
 /// A [`Schema`] that owns its data, so that it can also be an argument or an answer.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be read from JSON",
     note = "an argument is `&str`, or an owned type: `String`, a number, `bool`, `Vec<T>`, `Option<T>`, or a struct or enum with `#[derive(mcplet::Schema)]`",
+    note = "for a type with serde's and schemars' derives, turn on mcplet's feature `serde` and mark the parameter `#[arg(serde)]`",
+    note = "wrap a type that has `FromStr` and `Display` in `mcplet::Parsed`",
     note = "mark application state `#[state]`, and an answer from the user `#[ask(\"…\")]`"
 )]
 pub trait FromJson: Schema + Sized {
     #[doc(hidden)]
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch>;
+    fn decode(reader: &mut Reader<'_>, source: Source) -> Result<Self, Mismatch>;
+
+    /// Reads what a client sent.
+    #[doc(hidden)]
+    fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch> {
+        Self::decode(reader, Source::Client)
+    }
 
     /// Reads JSON text, such as a saved file, with the defaults and checks that an argument gets.
+    /// Nothing is ignored that a client might add, and `""` is never read as absent.
     fn from_json(text: &str) -> Result<Self> {
         let json = Json::parse(text)?;
         if let Some(absent) = Self::absent().filter(|_| json.is_null()) {
             return Ok(absent);
         }
-        Self::read(&mut json.reader()).map_err(|flaw| flaw.message_for(Self::SHAPE).into())
+        Self::decode(&mut json.reader(), Source::Saved)
+            .map_err(|flaw| flaw.message_for(Self::SHAPE).into())
     }
 
     /// The value of a member that was left out.

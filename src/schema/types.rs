@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::decode::{self, Mismatch};
 use super::shape::{Field, Shape};
-use super::traits::{FromJson, Schema};
+use super::traits::{FromJson, Schema, Source};
 use crate::json::{JsonBuf, Reader, Writer};
 
 impl Schema for bool {
@@ -18,7 +18,7 @@ impl Schema for bool {
 }
 
 impl FromJson for bool {
-    fn read(reader: &mut Reader<'_>) -> Result<bool, Mismatch> {
+    fn decode(reader: &mut Reader<'_>, _: Source) -> Result<bool, Mismatch> {
         reader.value()?.as_bool().ok_or_else(Mismatch::default)
     }
 }
@@ -42,7 +42,7 @@ macro_rules! numbers {
         }
 
         impl FromJson for $type {
-            fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch> {
+            fn decode(reader: &mut Reader<'_>, _: Source) -> Result<Self, Mismatch> {
                 $read(reader).and_then(|number| number.try_into().ok()).ok_or_else(Mismatch::default)
             }
         }
@@ -85,7 +85,7 @@ impl Schema for str {
 }
 
 impl FromJson for String {
-    fn read(reader: &mut Reader<'_>) -> Result<String, Mismatch> {
+    fn decode(reader: &mut Reader<'_>, _: Source) -> Result<String, Mismatch> {
         decode::text(reader).map(String::from)
     }
 }
@@ -104,8 +104,8 @@ impl Schema for Path {
 }
 
 impl FromJson for PathBuf {
-    fn read(reader: &mut Reader<'_>) -> Result<PathBuf, Mismatch> {
-        String::read(reader).map(PathBuf::from)
+    fn decode(reader: &mut Reader<'_>, source: Source) -> Result<PathBuf, Mismatch> {
+        String::decode(reader, source).map(PathBuf::from)
     }
 }
 
@@ -142,20 +142,22 @@ lists! {
 /// Reads one element of a list or a map; `step` names its place if it does not fit.
 fn read_element<T: FromJson>(
     reader: &mut Reader<'_>,
+    source: Source,
     step: impl FnOnce() -> String,
 ) -> Result<T, Mismatch> {
     reader.peek();
     let start = reader.position();
-    decode::value(reader)
-        .map_err(|flaw| flaw.under(&step(), &Field::bare(T::SHAPE), reader.raw_at(start)))
+    decode::value(reader, source).map_err(|flaw| {
+        flaw.under(&step(), &Field::bare(T::SHAPE).in_words(), reader.raw_at(start))
+    })
 }
 
 impl<T: FromJson> FromJson for Vec<T> {
-    fn read(reader: &mut Reader<'_>) -> Result<Vec<T>, Mismatch> {
+    fn decode(reader: &mut Reader<'_>, source: Source) -> Result<Vec<T>, Mismatch> {
         let mut items = Vec::new();
         let mut more = decode::enter(reader, b'[', b']')?;
         while more {
-            items.push(read_element(reader, || format!("[{}]", items.len()))?);
+            items.push(read_element(reader, source, || format!("[{}]", items.len()))?);
             more = reader.more(b']')?;
         }
         Ok(items)
@@ -163,14 +165,14 @@ impl<T: FromJson> FromJson for Vec<T> {
 }
 
 impl<T: FromJson + Ord> FromJson for BTreeSet<T> {
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch> {
-        Vec::read(reader).map(Self::from_iter)
+    fn decode(reader: &mut Reader<'_>, source: Source) -> Result<Self, Mismatch> {
+        Vec::decode(reader, source).map(Self::from_iter)
     }
 }
 
 impl<T: FromJson + Eq + Hash, S: BuildHasher + Default> FromJson for HashSet<T, S> {
-    fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch> {
-        Vec::read(reader).map(Self::from_iter)
+    fn decode(reader: &mut Reader<'_>, source: Source) -> Result<Self, Mismatch> {
+        Vec::decode(reader, source).map(Self::from_iter)
     }
 }
 
@@ -227,8 +229,8 @@ impl<T: Schema> Schema for Option<T> {
 }
 
 impl<T: FromJson> FromJson for Option<T> {
-    fn read(reader: &mut Reader<'_>) -> Result<Option<T>, Mismatch> {
-        T::read(reader).map(Some)
+    fn decode(reader: &mut Reader<'_>, source: Source) -> Result<Option<T>, Mismatch> {
+        T::decode(reader, source).map(Some)
     }
 
     fn absent() -> Option<Option<T>> {
@@ -249,12 +251,12 @@ macro_rules! maps {
         }
 
         impl<T: FromJson, $($generics)*> FromJson for $type {
-            fn read(reader: &mut Reader<'_>) -> Result<Self, Mismatch> {
+            fn decode(reader: &mut Reader<'_>, source: Source) -> Result<Self, Mismatch> {
                 let mut map = Self::default();
                 let mut more = decode::enter(reader, b'{', b'}')?;
                 while more {
                     let key = reader.key()?;
-                    let value = read_element(reader, || String::from(&*key))?;
+                    let value = read_element(reader, source, || String::from(&*key))?;
                     if map.insert(String::from(&*key), value).is_some() {
                         return Err(Mismatch::repeated(&key));
                     }
@@ -280,7 +282,7 @@ impl Schema for JsonBuf {
 }
 
 impl FromJson for JsonBuf {
-    fn read(reader: &mut Reader<'_>) -> Result<JsonBuf, Mismatch> {
+    fn decode(reader: &mut Reader<'_>, _: Source) -> Result<JsonBuf, Mismatch> {
         Ok(reader.value()?.to_buf())
     }
 }

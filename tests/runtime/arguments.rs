@@ -221,7 +221,6 @@ fn a_string_is_converted_when_it_spells_exactly_a_value_of_the_declared_type() {
             (r#"{"flag": "null"}"#, "*`flag` takes*"),
             (r#"{"small": " 2"}"#, "*`small` takes*"),
             (r#"{"small": "02"}"#, "*`small` takes*"),
-            (r#"{"small": ""}"#, "*`small` takes*"),
             (r#"{"small": "\"2\""}"#, "*`small` takes*"),
             (r#"{"small": "6"}"#, "*`small` takes*"),
             (r#"{"ratio": "NaN"}"#, "*`ratio` takes*"),

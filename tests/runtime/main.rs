@@ -17,8 +17,10 @@ mod calls;
 mod changes;
 mod command_line;
 mod declarations;
+mod hidden;
 mod http;
 mod json;
+mod leniency;
 mod lists;
 mod messages;
 mod mistakes;
@@ -28,6 +30,8 @@ mod questions;
 mod resources;
 mod results;
 mod schemas;
+#[cfg(feature = "serde")]
+mod serde_types;
 mod state;
 mod stdio;
 #[cfg(feature = "tasks")]

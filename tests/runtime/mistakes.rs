@@ -22,9 +22,9 @@ const SOUND: &str = r#"#[tool] fn a(
 const ICONS: [Icon; 2] = [Icon::new("data:image/png;base64,AA=="), Icon::new("HTTP://[::1]:8/a")];"#;
 
 /// The newest build is no older than the source, and any set of features will do.
-fn library(folder: &Path) -> PathBuf {
+fn library(folder: &Path, name: &str) -> PathBuf {
     let is_library = |path: &PathBuf| {
-        fits(&json!(path.file_name().unwrap().to_str()), &json!("libmcplet-*.rlib"))
+        fits(&json!(path.file_name().unwrap().to_str()), &json!(format!("lib{name}-*.rlib")))
     };
     let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
     paths
@@ -37,11 +37,12 @@ fn library(folder: &Path) -> PathBuf {
 fn first_error(source: &str) -> Option<String> {
     let test = std::env::current_exe().unwrap();
     let folder = test.parent().unwrap();
+    let external = |name| format!("--extern={name}={}", library(folder, name).display());
     let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()))
         .args(["-", "--edition=2024", "--crate-type=lib", "--emit=metadata", "--error-format=json"])
         .args(["--allow=warnings", "--out-dir", env!("CARGO_TARGET_TMPDIR")])
         .arg(format!("-Ldependency={}", folder.display()))
-        .arg(format!("--extern=mcplet={}", library(folder).display()))
+        .args(["mcplet", "nanoserde", "serde"].map(external))
         .stdin(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()

@@ -40,6 +40,8 @@ pub fn validate(root: &Value, schema: &Value, value: &Value) -> Result<(), Strin
                 .flatten()
                 .try_for_each(|item| member("item", rule, item))
                 .map(|()| true)?,
+            "prefixItems" => (list(rule).iter().zip(value.as_array().into_iter().flatten()))
+                .all(|(schema, item)| validate(root, schema, item).is_ok()),
             "properties" => members()
                 .filter_map(|(key, value)| Some((key, rule.get(key)?, value)))
                 .try_for_each(|(key, schema, value)| member(key, schema, value))
@@ -92,6 +94,7 @@ fn each_keyword_accepts_one_value_and_refuses_another() {
         [{"format": "byte"}, "AA==", "A_=="],
         [{"required": ["a"]}, {"a": null}, {}],
         [{"items": {"type": "boolean"}}, [true], [true, 0]],
+        [{"prefixItems": [{"type": "boolean"}]}, [true, 0], [0]],
         [{"properties": {"a": {"type": "array"}}}, {"a": [], "b": 1}, {"a": {}}],
         [{"properties": {"a": {}}, "additionalProperties": false}, {"a": 1}, {"b": 1}],
     ]);

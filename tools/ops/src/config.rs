@@ -17,8 +17,8 @@ pub const HELP: &str = "  --policy FILE         read the options below from this
   --allow-url PREFIX    let http_check get URLs that start so without asking; repeatable
   --allow-config PATH   let read_config read this file or directory; repeatable
   --allow-firewall      let firewall_status show the firewall's rules
-  --service-manager M   systemd, openrc, initd, runit or none (default: detected);
-                        SVDIR in the environment names runit's directory of services
+  --service-manager M   systemd, openrc, initd, runit or none (default: detected)
+  --service-directory D runit's services are in D; SVDIR in the environment says the same
   --restart-via PROG    sudo or doas, through which an unprivileged account restarts
 ";
 
@@ -60,10 +60,12 @@ pub enum Arity {
 }
 
 const MANAGER: &str = "--service-manager";
+pub const DIRECTORY: &str = "--service-directory";
 
 /// In the order in which they are applied: a service's name is checked against the manager.
 pub static SETTINGS: &[Setting] = &[
     Setting { option: MANAGER, arity: Arity::One, take: Config::choose_manager },
+    Setting { option: DIRECTORY, arity: Arity::One, take: Config::choose_directory },
     Setting { option: "--restart-via", arity: Arity::One, take: Config::choose_elevator },
     Setting { option: "--allow-restart", arity: Arity::Many, take: Config::allow_restart },
     Setting { option: "--allow-log", arity: Arity::Many, take: Config::allow_log },
@@ -125,12 +127,16 @@ impl Config {
 
     pub fn new(entries: &[Entry]) -> Result<Self, String> {
         let mut config = Self::default();
-        if !entries.iter().any(|entry| entry.setting.option == MANAGER) {
-            config.manager = service::detect()?;
+        let given = |option| entries.iter().filter(move |entry| entry.setting.option == option);
+        match (given(MANAGER).next(), given(DIRECTORY).next()) {
+            (None, None) => config.manager = service::detect()?,
+            (Some(manager), Some(_)) => {
+                return Err(format!("{manager}: leave it out, since a directory means runit"));
+            }
+            _ => {}
         }
         for setting in SETTINGS {
-            let given = entries.iter().filter(|entry| entry.setting.option == setting.option);
-            for (index, entry) in given.enumerate() {
+            for (index, entry) in given(setting.option).enumerate() {
                 let taken = match setting.arity {
                     Arity::One if index > 0 => Err("this option takes one value only".into()),
                     _ => (setting.take)(&mut config, &entry.value),
@@ -147,6 +153,12 @@ impl Config {
 
     fn choose_manager(&mut self, kind: &str) -> Result<(), String> {
         self.manager = service::manager(kind)?;
+        Ok(())
+    }
+
+    fn choose_directory(&mut self, path: &str) -> Result<(), String> {
+        check_path(path)?;
+        self.manager = Some(service::runit_in(path.trim_end_matches('/').into())?);
         Ok(())
     }
 
@@ -186,9 +198,7 @@ impl Config {
     }
 
     fn allow_config(&mut self, path: &str) -> Result<(), String> {
-        if !is_plain_path(path) {
-            return Err("expected one absolute path, with no pattern and no `..`".into());
-        }
+        check_path(path)?;
         self.configs.push(path.into());
         Ok(())
     }
@@ -241,16 +251,17 @@ fn permit(allowed: &[String], option: &str, wanted: &str) -> Result<(), String> 
     ))
 }
 
-fn is_plain_path(path: &str) -> bool {
+fn check_path(path: &str) -> Result<(), String> {
     let odd = |char: char| matches!(char, '*' | '?') || char.is_control();
-    path.starts_with('/') && !path.contains(odd) && !path.split('/').any(|part| part == "..")
+    if !path.starts_with('/') || path.contains(odd) || path.split('/').any(|part| part == "..") {
+        return Err("expected one absolute path, with no pattern and no `..`".into());
+    }
+    Ok(())
 }
 
 /// A log may be absent until its service writes to it, so only what can never work is refused.
 fn check_log_file(path: &str) -> Result<(), String> {
-    if !is_plain_path(path) {
-        return Err("expected one file's absolute path, with no pattern and no `..`".into());
-    }
+    check_path(path)?;
     let owned = path.to_owned();
     let kind = move || Ok(std::fs::symlink_metadata(owned)?.file_type());
     match deadline::within(path, deadline::FILE_SYSTEM, kind) {

@@ -15,7 +15,6 @@ mod host;
 mod logs;
 mod mask;
 mod policy;
-#[allow(dead_code, reason = "its users are on their way")]
 mod privilege;
 mod prompts;
 mod service;

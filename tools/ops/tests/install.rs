@@ -116,6 +116,17 @@ fn runit_with_openssh_is_installed_updated_and_left_as_it_was() {
 
 #[test]
 #[ignore = "needs root and tests/guests/install.sh"]
+fn runit_services_in_another_directory_are_named_in_the_policy() {
+    let guest = Guest::host("runit");
+    guest.run("mkdir /srv/sv; ln -s /etc/service/nginx /srv/sv/web");
+    let install = "SVDIR=/srv/sv mcplet-ops install --key /root/.ssh/mcplet.pub";
+    assert_mentions(guest.fails(install), "give --service-directory");
+    guest.install("--service-directory /srv/sv/");
+    assert_eq!(guest.connect().service("web")["state"], "running");
+}
+
+#[test]
+#[ignore = "needs root and tests/guests/install.sh"]
 fn systemd_what_people_wrote_survives_an_update_and_an_uninstall() {
     let guest = Guest::host("systemd");
     guest.install("--allow-log nginx --allow-restart nginx");

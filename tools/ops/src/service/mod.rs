@@ -13,6 +13,7 @@ mod systemd;
 mod troubles;
 
 pub use restart::{Action, Elevator, check_rights, may_restart, perform};
+pub use runit::manager_in as runit_in;
 pub use status::{State, Status};
 pub use troubles::troubles;
 

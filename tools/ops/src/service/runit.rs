@@ -47,7 +47,8 @@ pub fn is_supervising() -> bool {
 }
 
 pub fn manager() -> Result<&'static dyn Manager> {
-    manager_in(directory().ok_or("found no service directory; set SVDIR to it")?)
+    let directory = directory().ok_or("found no service directory; set SVDIR to it")?;
+    manager_in(directory.clone()).map_err(|why| format!("SVDIR {}: {why}", Quoted(&directory)))
 }
 
 /// runit, with its services in `directory`.
@@ -59,7 +60,7 @@ pub fn manager_in(directory: String) -> Result<&'static dyn Manager> {
     } else {
         return Ok(Box::leak(Box::new(Runit { directory, sv: Program::find("sv")? })));
     };
-    Err(format!("SVDIR {}: {flaw}", Quoted(&directory)))
+    Err(flaw.into())
 }
 
 impl Runit {

@@ -5,7 +5,7 @@ use super::account::{self, Database, NAME};
 use super::change::{self, Change, Lines, PROGRAM_MODE};
 use super::record::{Kind, Record};
 use super::{HOME, KEYS, Options, POLICY, PROGRAM, RECORD, Result, Stop, doctor, key, say, ssh};
-use crate::config::{Config, Entry};
+use crate::config::{Config, DIRECTORY, Entry};
 use crate::{policy, text};
 use rustix::fs::{Mode, StatVfsMountFlags};
 use std::fs;
@@ -138,7 +138,12 @@ fn plan_policy(given: &[Entry], record: &mut Record) -> Result<SharedFile> {
             file.add(line, record);
         }
     }
-    Config::new(&entries(&file)?)?;
+    let entries = entries(&file)?;
+    let names_directory = entries.iter().any(|entry| entry.setting.option == DIRECTORY);
+    if std::env::var_os("SVDIR").is_some_and(|it| !it.is_empty()) && !names_directory {
+        return Err(format!("an installed server does not see SVDIR; give {DIRECTORY} DIR"));
+    }
+    Config::new(&entries)?;
     Ok(file)
 }
 

@@ -1,6 +1,7 @@
 //! Reading times: the stamps in log lines, spans such as `1h 30min`, and what a caller gives as
 //! `since`. A time is seconds since 1970. One that names no zone is in this host's.
 
+use crate::host;
 use crate::text::Quoted;
 use mcplet::text::DateTime;
 
@@ -27,6 +28,11 @@ const UNITS: &[(&[&str], u64)] = &[
 /// Seconds on `CLOCK_MONOTONIC`, by which systemd and the kernel log count.
 pub fn monotonic() -> u64 {
     rustix::time::clock_gettime(rustix::time::ClockId::Monotonic).tv_sec as u64
+}
+
+/// When this host booted, by its clock as that is set now.
+pub fn boot_time() -> u64 {
+    host::now().saturating_sub(host::uptime() as u64)
 }
 
 /// How many seconds this host's zone is ahead of UTC at `time`.

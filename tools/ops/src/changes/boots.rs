@@ -4,7 +4,7 @@ use super::{Kind, Timeline};
 use crate::logs::journal;
 use crate::service::program::{self, End, Program};
 use crate::service::{self, Result};
-use crate::{clock, host, text};
+use crate::{clock, text};
 use mcplet::text::rfc3339;
 use std::io::{BufReader, Read};
 
@@ -36,7 +36,7 @@ pub fn read(timeline: &mut Timeline) -> Result<()> {
         Ok(boots) if boots.len() > 1 => boots,
         _ => std::fs::File::open("/var/log/wtmp").map(from_wtmp).unwrap_or_default(),
     };
-    let started = host::now().saturating_sub(host::uptime() as u64);
+    let started = clock::boot_time();
     let is_recorded = boots.last().is_some_and(|boot| boot.time + 60 >= started);
     let current =
         (!is_recorded).then_some(Boot { time: started, follows_shutdown: None, last_heard: None });
@@ -67,6 +67,8 @@ fn from_journal(since: u64) -> Result<Vec<Boot>> {
     let rows: Vec<_> = list.lines().filter_map(parse_row).collect();
     let mut boots = Vec::new();
     for (index, &(_, time, _)) in rows.iter().enumerate() {
+        // A board with no clock stamps its first entries with the time at which it went down.
+        let time = if index + 1 == rows.len() { time.max(clock::boot_time()) } else { time };
         let mut boot = Boot { time, follows_shutdown: None, last_heard: None };
         if index > 0 && time >= since && index + MAX_BOOTS >= rows.len() {
             let (previous, _, last) = rows[index - 1];

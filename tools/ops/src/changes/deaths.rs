@@ -4,7 +4,7 @@ use super::{Kind, Timeline};
 use crate::logs::{Query, journal, kernel, syslog};
 use crate::service::container::Containers;
 use crate::service::{self, Manager, Name, Result, State};
-use crate::{host, text};
+use crate::{clock, host, text};
 use std::collections::HashSet;
 
 const KILLED: &str = "Killed process ";
@@ -31,7 +31,7 @@ pub fn oom_kills(timeline: &mut Timeline) -> Result<()> {
         .map(|tail| timeline.add_lines(&tail?, Kind::OomKill, oom_kill));
     let mut seen = HashSet::new();
     timeline.events.retain(|event| event.kind != Kind::OomKill || seen.insert(event.what.clone()));
-    let is_this_boot = timeline.since + host::uptime() as u64 >= host::now();
+    let is_this_boot = timeline.since >= clock::boot_time();
     buffered.and(if is_this_boot { Ok(()) } else { stored })
 }
 

@@ -43,8 +43,9 @@ impl Walk {
     fn visit(&mut self, path: &Path, metadata: &std::fs::Metadata, depth: usize) -> i64 {
         self.entries += 1;
         let (time, mut newest_inside) = (metadata.ctime(), 0);
-        // etckeeper's history and runit's state change all the time, and are not settings.
-        if path.ends_with(".git") || path.ends_with("supervise") {
+        // etckeeper's history, runit's state and lock files change all the time, and are not settings.
+        let is_lock = path.extension().is_some_and(|ending| ending == "lock");
+        if path.ends_with(".git") || path.ends_with("supervise") || is_lock {
             return time;
         }
         if metadata.is_dir() {

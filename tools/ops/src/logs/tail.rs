@@ -108,7 +108,7 @@ impl Tail {
     pub fn new(source: &str, query: &Query) -> Self {
         let (mut query, mut notes) = (query.clone(), Vec::new());
         if query.previous_boot {
-            let boot = host::now().saturating_sub(host::uptime() as u64);
+            let boot = clock::boot_time();
             query.until = Some(query.until.map_or(boot, |until| until.min(boot)));
             notes.push(format!("these are the lines before this boot, at {}", rfc3339(boot)));
         }

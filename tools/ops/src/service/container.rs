@@ -18,7 +18,7 @@ const BATCH: usize = 40;
 /// Each engine, and what exists only where it is in use. Asking an unused Podman would make it
 /// create its storage.
 const ENGINES: [(&str, &[&str]); 2] = [
-    ("podman", &["/run/libpod", "/var/lib/containers/storage"]),
+    ("podman", &["/run/libpod/alive", "/var/lib/containers/storage/libpod"]),
     ("docker", &["/var/run/docker.sock"]),
 ];
 

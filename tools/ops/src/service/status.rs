@@ -72,7 +72,10 @@ impl Status {
             State::Stopped if is_enabled && self.is_timer() => TIMER_STOPPED,
             State::Stopped if is_enabled && self.one_shot.is_none() => SHOULD_RUN,
             State::Running if self.has_restarted() => RESTARTED,
-            State::Running if self.is_young() && !self.is_timer() => JUST_STARTED,
+            // Where restarts are counted, the count shows a crash loop.
+            State::Running if self.is_young() && self.restarts.is_none() && !self.is_timer() => {
+                JUST_STARTED
+            }
             _ => return,
         };
         self.note.get_or_insert(note);

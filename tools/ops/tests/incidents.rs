@@ -322,9 +322,8 @@ fn systemd_a_timer_is_not_running_and_a_cron_job_fails() {
     let mut host = Diagnosis::begin(&guest, "");
     host.is_warned(&["backup.timer"]);
     let services = host.call("service_status", json!({}));
-    let lists = ["timers", "other"].map(|list| services[list].as_array().unwrap().clone());
-    let timers = Value::Array(lists.concat());
-    let [stopped, working] = ["backup.timer", "report.timer"].map(|it| row(&timers, "name", it));
+    let timers = &services["timers"];
+    let [stopped, working] = ["backup.timer", "report.timer"].map(|it| row(timers, "name", it));
     assert_eq!((&stopped["state"], &stopped["next_run"]), (&json!("stopped"), &Value::Null));
     assert!(text(&working["last_run"]) < text(&working["next_run"]));
     let log = host.call("read_log", json!({"source": "system", "contains": "cron"}));

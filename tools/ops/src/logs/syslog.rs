@@ -33,8 +33,8 @@ fn ring_buffer(logread: &Program, query: &Query) -> Result<Tail> {
         program::stream(&[logread.path()], Stderr::Remarks, &mut |bytes| forward.push(bytes))?;
     forward.finish();
     match end {
-        // OpenWrt's says nothing and succeeds when it may not ask logd.
-        End::Exited(Some(0)) if tail.searched == 0 && !privilege::has_root() => {
+        // OpenWrt's says nothing when it may not ask logd, and after many retries succeeds.
+        End::Exited(Some(0)) | End::Late if tail.searched == 0 && !privilege::has_root() => {
             return Err("logread shows this account nothing; that may take root".into());
         }
         End::Exited(_) => drop(output.checked()?),

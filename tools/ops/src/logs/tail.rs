@@ -35,13 +35,6 @@ impl Priority {
     }
 }
 
-/// The words for syslog's levels 3 (and worse), 4 and the milder ones.
-const LEVELS: [(u8, &[&str]); 3] = [
-    (3, &["emerg", "alert", "crit", "critical", "fatal", "panic", "severe", "err", "error"]),
-    (4, &["warn", "warning"]),
-    (6, &["notice", "info", "debug", "trace"]),
-];
-
 /// Which lines a caller wants.
 #[derive(Clone, Debug)]
 pub struct Query {
@@ -236,14 +229,18 @@ impl Tail {
     }
 }
 
-/// The worst level that a line names. Syslog may file a program's `ERROR` under `daemon.info`.
+/// The worst level that a line names, as syslog numbers it; 3 stands for all that are worse too.
+/// Syslog may file a program's `ERROR` under `daemon.info`.
 fn level(line: &[u8]) -> Option<u8> {
+    let head = line[..line.len().min(HEAD)].to_ascii_lowercase();
     // The slash keeps `GET /error` and `/var/log/error.log` out.
-    let words = line[..line.len().min(HEAD)]
-        .split(|byte| !byte.is_ascii_alphanumeric() && !b"/_-".contains(byte));
-    let levels = words.filter(|word| matches!(word.len(), 3..=8)).filter_map(|word| {
-        let is_word = |name: &&str| word.eq_ignore_ascii_case(name.as_bytes());
-        LEVELS.iter().find(|(_, names)| names.iter().any(is_word)).map(|(level, _)| *level)
+    let words = head.split(|byte| !matches!(byte, b'a'..=b'z' | b'/'..=b'9' | b'_' | b'-'));
+    let levels = words.filter_map(|word| match word {
+        b"emerg" | b"alert" | b"crit" | b"critical" | b"fatal" | b"panic" | b"severe" | b"err"
+        | b"error" => Some(3),
+        b"warn" | b"warning" => Some(4),
+        b"notice" | b"info" | b"debug" | b"trace" => Some(6),
+        _ => None,
     });
     levels.min()
 }

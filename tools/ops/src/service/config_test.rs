@@ -80,7 +80,7 @@ pub fn run(name: Name, status: &Status, via: Option<&Elevator>) -> Result<Verdic
     };
     command[0] = program.path();
     let pid = status.pid.or_else(|| super::pid_file(name));
-    if pid.is_some_and(|pid| test.is_overridden(&files::text(&format!("/proc/{pid}/cmdline")))) {
+    if pid.is_some_and(|pid| test.is_overridden(&files::text(format!("/proc/{pid}/cmdline")))) {
         return Ok(Verdict::NotRun("the service does not use the usual file"));
     }
     let via = via.filter(|via| via.permits(&command) == Some(true));

@@ -160,7 +160,7 @@ fn exists(path: &str) -> bool {
 
 /// The pid in a service's customary pid file.
 fn pid_file(name: &str) -> Option<u64> {
-    files::text(&format!("/var/run/{name}.pid")).trim().parse().ok()
+    files::text(format!("/var/run/{name}.pid")).trim().parse().ok()
 }
 
 /// The files that a process has open for writing.
@@ -187,7 +187,7 @@ fn unknown(kind: &str, Name(name): Name) -> String {
 /// Adds to `why` that the service may be under a runit whose directory nobody has named.
 fn with_runit_hint(why: String) -> String {
     let processes = files::entries("/proc").unwrap_or_default();
-    let is_runsvdir = |pid: &&String| files::text(&format!("/proc/{pid}/comm")) == "runsvdir\n";
+    let is_runsvdir = |pid: &&String| files::text(format!("/proc/{pid}/comm")) == "runsvdir\n";
     match processes.iter().find(is_runsvdir) {
         Some(pid) => format!(
             "{why}. A runsvdir is running (pid {pid}): for its services, start mcplet-ops with SVDIR set to its directory"

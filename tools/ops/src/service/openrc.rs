@@ -51,7 +51,7 @@ impl Manager for OpenRc {
 /// doing so when a daemon is dead.
 fn check_process(service: &mut Status) {
     let name = &service.name;
-    let supervised = text::number(&files::text(&format!("/run/openrc/options/{name}/child_pid")));
+    let supervised = text::number(&files::text(format!("/run/openrc/options/{name}/child_pid")));
     let Some(pid) = supervised.or_else(|| super::pid_file(name)) else { return };
     let process = pid.try_into().ok().and_then(Pid::from_raw);
     if process.is_some_and(|process| test_kill_process(process) == Err(Errno::SRCH)) {

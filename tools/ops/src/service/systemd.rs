@@ -228,7 +228,7 @@ impl Manager for Systemd {
             hints.pids.extend(unit.status().pid);
             let group = unit.get("ControlGroup");
             if !group.is_empty() {
-                let members = files::text(&format!("/sys/fs/cgroup{group}/cgroup.procs"));
+                let members = files::text(format!("/sys/fs/cgroup{group}/cgroup.procs"));
                 hints.pids.extend(members.lines().filter_map(text::number));
             }
         }

@@ -22,23 +22,30 @@ const KINDS: [Kind; 4] = [
     }),
 ];
 
-/// Nothing, only if every list was read and shows no trouble.
-pub fn troubles(host: Option<&'static dyn Manager>) -> Vec<String> {
-    let (mut warnings, mut all) = (Vec::new(), Vec::new());
+/// Both lists are empty only if every manager answered and shows no trouble.
+#[derive(Debug)]
+pub struct Troubles {
+    pub warnings: Vec<String>,
+    pub not_checked: Vec<String>,
+}
+
+pub fn troubles(host: Option<&'static dyn Manager>) -> Troubles {
+    let (mut warnings, mut not_checked, mut all) = (Vec::new(), Vec::new(), Vec::new());
+    if host.is_none() {
+        not_checked.push("services: no service manager is in use".into());
+    }
     for (what, manager) in [("services", host), ("containers", Some(&Containers))] {
         let Some(manager) = manager else { continue };
         match deadline::within(what, WAIT, move || Ok(manager.list())) {
             Ok(Ok(list)) => all.extend(list),
             Ok(Err(_)) => {
-                warnings.push(format!("the {what} could not be listed; see service_status"))
+                not_checked.push(format!("{what}: could not be listed; see service_status"))
             }
-            Err(_) => {
-                warnings.push(format!("the {what} were not listed in time; see service_status"))
-            }
+            Err(_) => not_checked.push(format!("{what}: not listed in time; see service_status")),
         }
     }
     if !all.is_empty() && all.iter().all(|status| status.state == State::Unknown) {
-        warnings.push("no service's state could be read; see service_status".into());
+        not_checked.push("services: no state could be read; see service_status".into());
     }
     for (subject, applies) in KINDS {
         let names: Vec<_> = all.iter().filter(|it| applies(it)).map(|it| &*it.name).collect();
@@ -47,5 +54,5 @@ pub fn troubles(host: Option<&'static dyn Manager>) -> Vec<String> {
             warnings.push(format!("{subject}: {count} ({first}); see service_status"));
         }
     }
-    warnings
+    Troubles { warnings, not_checked }
 }

@@ -77,10 +77,9 @@ pub fn host_status(#[state] config: &Config) -> Result<HostStatus> {
     status.read_memory(&mounts);
     status.service_manager = config.manager_kind();
     status.warn(host::now());
-    status.warnings.extend(service::troubles(config.manager));
-    if config.manager.is_none() {
-        status.not_checked.push("services: no service manager is in use".into());
-    }
+    let troubles = service::troubles(config.manager);
+    status.warnings.extend(troubles.warnings);
+    status.not_checked.extend(troubles.not_checked);
     status.warnings.extend(DiskUsage::of_every_mount(&mounts).warnings);
     let processes = status.warn_of_processes();
     status.note("processes", processes);

@@ -76,7 +76,8 @@ pub fn read_log(
     let tails = read(config, source.trim(), &query).map_err(fail)?;
 
     // Each source gets an equal share, and what a short one leaves goes to the others.
-    let mut room = if lines > DEFAULT_LINES { LARGE_ROOM } else { ROOM - 1_000 };
+    let notes: usize = tails.iter().map(|tail| json_length(&tail.notes)).sum();
+    let mut room = if lines > DEFAULT_LINES { LARGE_ROOM } else { ROOM }.saturating_sub(notes);
     let sizes: Vec<_> = tails.iter().map(|tail| json_length(&tail.lines)).collect();
     let mut parts = tails.into_iter().enumerate().map(|(index, tail)| {
         let share = room / (sizes.len() - index);
@@ -85,8 +86,14 @@ pub fn read_log(
         room -= used;
         part
     });
-    let Part { source, modified, lines, notes } = parts.next().expect("a log has a source");
+    let Part { source, modified, lines, mut notes } = parts.next().expect("a log has a source");
     let files = Some(Vec::from_iter(parts)).filter(|files| !files.is_empty());
+    if lines.is_empty() && files.iter().flatten().any(|file| !file.lines.is_empty()) {
+        notes.push(
+            "that is about this source only: the service's other files have lines; see `files`"
+                .into(),
+        );
+    }
     Ok(Log { host: host::name(), source, modified, lines, notes, files })
 }
 
@@ -127,11 +134,12 @@ fn includes(config: &Config, allowed: &str, path: &str) -> bool {
 
 /// The newest lines that fit in `room` bytes, and how many of those they take.
 fn present(tail: Tail, query: &Query, room: usize) -> (Part, usize) {
-    let Tail { source, mut lines, mut notes, modified, searched, .. } = tail;
+    let Tail { source, mut lines, mut notes, modified, searched, is_partial, .. } = tail;
     if lines.is_empty() {
         let is_narrowed = query.has_period() || query.priority.is_some() || query.previous_boot;
         let hint = if query.contains.is_empty() { "" } else { "; `contains` is not a pattern" };
         notes.push(match searched {
+            0 if is_partial => "no line could be read".into(),
             0 if is_narrowed => "the log has no lines of that period or priority".into(),
             0 => "the log is empty".into(),
             _ => format!("0 of {searched} lines matched{hint}"),

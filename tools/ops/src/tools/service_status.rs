@@ -17,7 +17,7 @@ pub struct Services {
     failed: Option<Vec<Status>>,
     /// Starting, stopping, unknown, or with a note.
     other: Option<Vec<Status>>,
-    /// With a name, those that start that service.
+    /// Those that are not running though they should be come first. With a name, that service's.
     timers: Option<Vec<Status>>,
     running: Option<Vec<String>>,
     /// Started, with no process that the manager follows.
@@ -65,7 +65,7 @@ pub fn service_status(
 
 impl Services {
     fn sort_in(&mut self, mut all: Vec<Status>) {
-        // Where a list is cut, what is merely young or unknown goes first.
+        // Where a list is cut, what is merely young, unknown or on schedule goes first.
         let is_minor =
             |status: &Status| status.note.is_none() || status.is_young() && !status.has_restarted();
         all.sort_unstable_by(|a, b| (is_minor(a), &a.name).cmp(&(is_minor(b), &b.name)));
@@ -74,8 +74,8 @@ impl Services {
         for status in all {
             match status.state {
                 State::Failed => failed.push(status),
+                _ if status.is_timer() => timers.push(status),
                 _ if status.note.is_some() => other.push(status),
-                State::Running if status.is_timer() => timers.push(status),
                 State::Running => running.push(status.name),
                 State::Exited => exited.push(status.name),
                 State::Stopped => stopped.push(status.name),

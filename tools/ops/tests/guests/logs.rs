@@ -163,3 +163,15 @@ fn the_journal_tells_a_shutdown_from_a_power_cut() {
     assert_mentions(&last["lines"], "the lights flicker");
     assert!(!last.to_string().contains("the third boot"), "{last}");
 }
+
+#[test]
+#[ignore = "needs root and tests/guests/install.sh"]
+fn many_full_files_share_one_result_with_the_errors_first() {
+    let guest = systemd();
+    guest.run("cd /var/log/nginx; for name in a b c d access z-error; do seq -f %0900g 60 >$name.log; done");
+    let mut ops = guest.ops("mcplet-ops --allow-log nginx");
+    let log = ops.call("read_log", json!({"source": "nginx"}));
+    assert_mentions(&row(&log["files"], "source", "/var/log/nginx/z-error.log")["lines"], "060");
+    assert_mentions(&row(&log["files"], "source", "/var/log/nginx/c.log")["lines"], "060");
+    assert_mentions(&log["notes"], "/var/log/nginx/d.log, /var/log/nginx/access.log");
+}

@@ -107,7 +107,7 @@ fn troubles_that_no_running_service_shows_are_listed() {
     let timer = row(&list["timers"], "name", "report.timer");
     assert_eq!(timer["next_run"], "2099-01-01T03:00:00Z");
     assert!(timer["last_run"].is_string(), "{timer}");
-    assert_mentions(row(&list["other"], "name", "backup.timer"), "not running");
+    assert_mentions(row(&list["timers"], "name", "backup.timer"), "not running");
     assert_mentions(
         &ops.call("service_status", json!({"name": "backup"}))["timers"],
         "not running",

@@ -1,6 +1,6 @@
 //! The output of `iptables-save --counters`.
 
-use super::Chain;
+use super::{Chain, Rule};
 use std::collections::HashMap;
 
 pub fn parse(family: &str, listing: &str) -> Vec<Chain> {
@@ -18,12 +18,12 @@ pub fn parse(family: &str, listing: &str) -> Vec<Chain> {
                 name: name.into(),
                 hook: policy.map(|_| name.to_ascii_lowercase()),
                 policy: policy.map(str::to_ascii_lowercase),
-                rules: Vec::new(),
+                ..Chain::default()
             });
         } else if let Some((name, rule)) = rule(line)
             && let Some(&place) = places.get(name)
         {
-            chains[place].rules.push(rule);
+            chains[place].rules.push(Rule::parse(rule));
         }
     }
     chains
@@ -46,9 +46,9 @@ mod tests {
         let listing = "# Generated\n*nat\n:INPUT ACCEPT [0:0]\nCOMMIT\n*filter\n:INPUT DROP [1:2]\n\
                        :web - [0:0]\n[3:180] -A INPUT -p tcp -j web\nCOMMIT\n";
         let [nat, input, web] = &parse("ip", listing)[..] else { panic!() };
-        assert_eq!(nat.rules, [""; 0]);
+        assert_eq!(nat.rules, []);
         assert_eq!((&*input.table, input.policy.as_deref()), ("ip filter", Some("drop")));
-        assert_eq!(input.rules, ["-p tcp -j web (packets 3 bytes 180)"]);
+        assert_eq!(input.rules[0].text, "-p tcp -j web (packets 3 bytes 180)");
         assert_eq!((&web.hook, &web.policy), (&None, &None));
     }
 }

@@ -1,16 +1,15 @@
 //! The packet filter's rules, as `nft` and `iptables-save` print them. A kernel can hold both kinds
 //! at once, and neither program shows the other's.
 
+mod blocking;
 mod iptables;
 mod nft;
 mod rule;
 
-pub use rule::{Rule, Verdict};
-
-use crate::host::files;
+use crate::host::{files, sockets};
 use crate::service::program::{self, Program};
 use crate::{privilege, text};
-use mcplet::Schema;
+use rule::Rule;
 use std::path::Path;
 
 /// Each family's list of the tables that the kernel holds for iptables' older interface, and the
@@ -20,17 +19,22 @@ const LEGACY: [(&str, &str, &str); 2] = [
     ("ip6", "ip6tables-legacy-save", "ip6tables-save"),
 ];
 
-#[derive(Debug, Default, PartialEq, Schema)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Chain {
-    /// Its family and name, such as `inet filter`.
+    /// With its family.
     pub table: String,
     pub name: String,
-    /// Where packets enter it, such as input. A chain without one is reached by a jump.
     pub hook: Option<String>,
-    /// What happens to a packet that no rule decides on.
     pub policy: Option<String>,
-    /// In order.
-    pub rules: Vec<String>,
+    pub rules: Vec<Rule>,
+    /// A packet for this host may pass through it.
+    pub incoming: bool,
+}
+
+impl Chain {
+    pub fn drops_by_default(&self) -> bool {
+        self.policy.as_deref() == Some("drop")
+    }
 }
 
 #[derive(Debug, Default)]
@@ -92,7 +96,22 @@ impl Ruleset {
                 ruleset.gaps.join("; ")
             ));
         }
+        blocking::mark_incoming(&mut ruleset.chains);
         Ok(ruleset)
+    }
+
+    /// Warnings about the TCP ports on which this host listens for others, or about `only` one.
+    pub fn blocked_listeners(&self, only: Option<u16>) -> std::io::Result<Vec<String>> {
+        let mut ports = Vec::new();
+        for socket in sockets::listening("tcp")? {
+            let port = socket.local.port();
+            let is_wanted =
+                only.is_none_or(|only| only == port) && !socket.local.ip().is_loopback();
+            if is_wanted && !ports.contains(&port) {
+                ports.push(port);
+            }
+        }
+        Ok(blocking::warn_of(&self.chains, &ports))
     }
 
     /// What a program prints. If it fails, that is noted.

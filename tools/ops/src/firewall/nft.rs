@@ -1,6 +1,6 @@
 //! The output of `nft list ruleset`, which is indented by one tab for each level.
 
-use super::{Chain, Ruleset};
+use super::{Chain, Rule, Ruleset};
 
 pub fn parse(listing: &str, ruleset: &mut Ruleset) {
     let (mut table, mut in_chain) = ("", false);
@@ -42,12 +42,12 @@ fn add_line(chain: &mut Chain, line: &str, continues: bool) {
     let after =
         |key| line.split([' ', ';']).skip_while(|word| *word != key).nth(1).map(String::from);
     match chain.rules.last_mut() {
-        Some(rule) if continues => rule.extend([" ", line]),
+        Some(rule) if continues => *rule = Rule::parse(format!("{} {line}", rule.text)),
         _ if line.starts_with("type ") => {
             (chain.hook, chain.policy) = (after("hook"), after("policy"))
         }
         _ if line.starts_with("comment ") => {}
-        _ => chain.rules.push(line.into()),
+        _ => chain.rules.push(Rule::parse(line.into())),
     }
 }
 
@@ -69,7 +69,10 @@ mod tests {
             name: "input".into(),
             hook: Some("input".into()),
             policy: Some("drop".into()),
-            rules: vec!["tcp dport { 22, 80 } accept".into(), "jump { tcp dport 1 accept }".into()],
+            rules: ["tcp dport { 22, 80 } accept", "jump { tcp dport 1 accept }"]
+                .map(|text| Rule::parse(text.into()))
+                .into(),
+            incoming: false,
         };
         assert_eq!(ruleset.chains, [expected]);
         assert_eq!(

@@ -12,6 +12,7 @@ pub enum Verdict {
 
 #[derive(Debug, PartialEq)]
 pub struct Rule {
+    pub text: String,
     /// The destination ports, if the rule is limited to some that it gives by number.
     pub ports: Option<Vec<RangeInclusive<u16>>>,
     pub udp_only: bool,
@@ -21,24 +22,32 @@ pub struct Rule {
 }
 
 impl Rule {
-    pub fn parse(rule: &str) -> Self {
+    pub fn parse(text: String) -> Self {
         // What stands in quotes is a comment or a name.
-        let unquoted = rule.split('"').step_by(2);
-        let words: Vec<_> = unquoted.flat_map(str::split_ascii_whitespace).collect();
-        let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(word));
-        let blocks = has(&["drop", "reject", "DROP", "REJECT"]);
-        let verdict = match (has(&["accept", "ACCEPT"]), blocks) {
+        let words: Vec<_> =
+            text.split('"').step_by(2).flat_map(str::split_ascii_whitespace).collect();
+        let (mut accepts, mut blocks, mut udp, mut tcp) = (false, false, false, false);
+        let (mut ports, mut jump) = (None, None);
+        for (index, word) in words.iter().enumerate() {
+            let (before, after) = (&words[..index], &words[index + 1..]);
+            match *word {
+                "accept" | "ACCEPT" => accepts = true,
+                "drop" | "reject" | "DROP" | "REJECT" => blocks = true,
+                "udp" => udp = true,
+                "tcp" | "tcp," => tcp = true,
+                "jump" | "goto" | "-j" | "-g" => jump = after.first().map(|&chain| chain.into()),
+                "dport" | "--dport" | "--dports" if before.last() != Some(&"!") => {
+                    ports = port_list(after)
+                }
+                _ => {}
+            }
+        }
+        let verdict = match (accepts, blocks) {
             (true, false) => Some(Verdict::Accept),
             (false, true) => Some(Verdict::Block),
             _ => None,
         };
-        let jump = words.windows(2).find(|pair| matches!(pair[0], "jump" | "goto" | "-j" | "-g"));
-        Self {
-            ports: ports(&words),
-            udp_only: has(&["udp"]) && !has(&["tcp", "tcp,"]),
-            verdict,
-            jump: jump.map(|pair| pair[1].into()),
-        }
+        Self { text, ports, udp_only: udp && !tcp, verdict, jump }
     }
 
     /// Whether it gives `port` by number.
@@ -47,13 +56,9 @@ impl Rule {
     }
 }
 
-/// `None` for a negation, a named set or a map, as for no port at all.
-fn ports(words: &[&str]) -> Option<Vec<RangeInclusive<u16>>> {
-    let at = words.iter().position(|word| matches!(*word, "dport" | "--dport" | "--dports"))?;
-    if words[..at].last() == Some(&"!") {
-        return None;
-    }
-    let list = match &words[at + 1..] {
+/// The ports that `words` start with; `None` for a negation, a named set or a map.
+fn port_list(words: &[&str]) -> Option<Vec<RangeInclusive<u16>>> {
+    let list = match words {
         ["{", rest @ ..] => &rest[..rest.iter().position(|word| *word == "}")?],
         rest => rest.get(..1)?,
     };
@@ -89,7 +94,7 @@ mod tests {
             ("tcp dport vmap { 25 : drop, 26 : jump a }", None, None),
             ("tcp sport 80 log prefix \"drop dport 80\"", None, None),
         ] {
-            let rule = Rule::parse(text);
+            let rule = Rule::parse(text.into());
             assert_eq!((rule.ports, rule.verdict), (ports, verdict), "{text}");
         }
     }
@@ -97,7 +102,7 @@ mod tests {
     #[test]
     fn a_damaged_rule_without_a_verdict_gets_none() {
         for text in crate::text::mutations("tcp dport { 22, 80-90 } comment \"x\" jump web") {
-            assert_eq!(Rule::parse(&text).verdict, None);
+            assert_eq!(Rule::parse(text).verdict, None);
         }
     }
 }

@@ -1,37 +1,20 @@
 //! The host at a glance, with whatever looks wrong first.
 
-use super::connections::MANY_UNCLOSED;
 use super::disk_usage::{self, DiskUsage};
-use super::inspect_process::{OPEN_FILES, near_descriptor_limit};
 use super::rows::{ROOM, fit};
-use super::{firewall_status, network_status, percent, unseen_processes};
+use super::{percent, symptoms};
 use crate::config::Config;
-use crate::deadline;
-use crate::firewall::Ruleset;
-use crate::host::processes::Proc;
-use crate::host::{self, cgroup, files, mounts::Mount, sockets};
-use crate::service;
-use crate::text;
+use crate::host::{self, cgroup, files, mounts::Mount};
+use crate::{service, text};
 use mcplet::text::rfc3339;
 use mcplet::{Result, Schema, tool};
 use std::ffi::CStr;
-use std::io;
-use std::ops::ControlFlow;
-use std::time::Duration;
 
 /// A clock before 2025 has not been set since boot.
 const EARLIEST_CLOCK: u64 = 1_735_689_600;
 
-/// The first tool to be called must answer soon, even if a program that it asks does not.
-const PROGRAM_WAIT: Duration = Duration::from_secs(2);
-const MAX_NAMED: usize = 5;
-
 /// A host that started within this many seconds may have lost its power.
 const RECENT_BOOT: u64 = 3_600;
-/// A busy server has a few connections waiting at any moment.
-const LONG_QUEUE: u32 = 5;
-/// How many TCP sockets of each family are looked at. The kernel prints a million in seconds.
-const MAX_SOCKETS: usize = 20_000;
 /// Writes that wait for a disk, in bytes, beyond which some process is writing hard.
 const MUCH_UNWRITTEN: u64 = 100 << 20;
 
@@ -81,14 +64,16 @@ pub fn host_status(#[state] config: &Config) -> Result<HostStatus> {
     status.warnings.extend(troubles.warnings);
     status.not_checked.extend(troubles.not_checked);
     status.warnings.extend(DiskUsage::of_every_mount(&mounts).warnings);
-    let processes = status.warn_of_processes();
-    status.note("processes", processes);
-    let sockets = status.warn_of_sockets();
-    status.note("TCP sockets", sockets);
-    let network = status.warn_of_network();
-    status.note("the network", network);
-    let firewall = status.warn_of_firewall(config);
-    status.note("the firewall", firewall);
+    for (what, checked) in [
+        ("processes", symptoms::of_processes(&mut status.warnings)),
+        ("TCP sockets", symptoms::of_sockets(&mut status.warnings)),
+        ("the network", symptoms::of_network(&mut status.warnings)),
+        ("the firewall", symptoms::of_firewall(&mut status.warnings, config)),
+    ] {
+        status
+            .not_checked
+            .extend(checked.err().map(|why| text::excerpt(&format!("{what}: {why}"), 500)));
+    }
     status.not_checked.push("DNS and certificates: see dns_check and http_check".into());
     if let more @ 1.. = fit(&mut status.warnings, ROOM - 2_000) {
         status.warnings.push(format!("{more} more warnings were left out"));
@@ -187,104 +172,6 @@ impl HostStatus {
         if now < EARLIEST_CLOCK {
             self.warnings.push("the clock is not set, so certificates will be refused".into());
         }
-    }
-}
-
-/// The checks that need a closer look than one of the kernel's figures.
-impl HostStatus {
-    fn note(&mut self, what: &str, checked: io::Result<()>) {
-        self.not_checked
-            .extend(checked.err().map(|why| text::excerpt(&format!("{what}: {why}"), 500)));
-    }
-
-    fn warn_of_processes(&mut self) -> io::Result<()> {
-        let proc = Proc::open()?;
-        let (mut found, mut unseen) = (Vec::new(), 0);
-        for process in proc.pids().filter_map(|pid| proc.process(pid)).filter(|it| !it.of_kernel) {
-            let (pid, name) = (process.pid, &process.name);
-            if process.state == "stopped" {
-                found.push(format!("{name} (pid {pid}) is stopped by a signal or a debugger"));
-            }
-            match proc.descriptor_count(pid) {
-                // No program can run with a limit that so few would reach.
-                Ok(..8) => {}
-                Ok(open) => {
-                    let near = proc
-                        .limit(pid, OPEN_FILES)
-                        .and_then(|limit| near_descriptor_limit(open, limit));
-                    found.extend(near.map(|has| format!("{name} (pid {pid}) {has}")));
-                }
-                Err(error) => unseen += u64::from(proc.conceals(pid, error)),
-            }
-        }
-        self.warnings
-            .extend(found.iter().take(MAX_NAMED).map(|it| format!("{it}; see inspect_process")));
-        if found.len() > MAX_NAMED {
-            self.warnings.push(format!(
-                "{} more warnings about processes were left out",
-                found.len() - MAX_NAMED
-            ));
-        }
-        unseen_processes(unseen).map_or(Ok(()), |note| Err(io::Error::other(note)))
-    }
-
-    fn warn_of_sockets(&mut self) -> io::Result<()> {
-        let (mut queues, mut unclosed, mut seen, mut is_cut) = (Vec::new(), 0, 0, false);
-        sockets::each(sockets::OWN, "tcp", &mut |socket| {
-            if socket.is_listening() && socket.unread >= LONG_QUEUE && queues.len() < MAX_NAMED {
-                let (waiting, port) = (socket.unread, socket.local.port());
-                queues.push(format!(
-                    "{waiting} connections wait to be accepted on port {port}; see listening_ports"
-                ));
-            }
-            unclosed += u64::from(socket.state == "CLOSE_WAIT");
-            seen += 1;
-            if seen % MAX_SOCKETS != 0 {
-                return ControlFlow::Continue(());
-            }
-            is_cut = true;
-            ControlFlow::Break(())
-        })?;
-        self.warnings.extend(queues);
-        if unclosed >= MANY_UNCLOSED {
-            self.warnings
-                .push(format!("{unclosed} connections are in CLOSE_WAIT; see connections"));
-        }
-        let tracked = |name| {
-            text::number(&files::text(format!("/proc/sys/net/netfilter/nf_conntrack_{name}")))
-        };
-        if let (Some(count), Some(most @ 1..)) = (tracked("count"), tracked("max"))
-            && percent(count, most) >= 90
-        {
-            self.warnings.push(format!(
-                "the firewall tracks {count} of at most {most} connections, and then drops new ones"
-            ));
-        }
-        if is_cut {
-            Err(io::Error::other(format!(
-                "only the first {MAX_SOCKETS} were read; see connections"
-            )))
-        } else {
-            Ok(())
-        }
-    }
-
-    fn warn_of_network(&mut self) -> io::Result<()> {
-        let warnings = network_status::report()?.warnings;
-        self.warnings.extend(warnings.iter().map(|it| format!("{it}; see network_status")));
-        Ok(())
-    }
-
-    fn warn_of_firewall(&mut self, config: &Config) -> io::Result<()> {
-        if !config.firewall {
-            return Err(io::Error::other("that needs --allow-firewall"));
-        }
-        let ruleset = deadline::within("firewall", PROGRAM_WAIT, || {
-            Ruleset::read().map_err(io::Error::other)
-        })?;
-        let warnings = firewall_status::blocked_listeners(&ruleset.chains, None)?;
-        self.warnings.extend(warnings.iter().map(|it| format!("{it}; see firewall_status")));
-        ruleset.gaps.into_iter().next().map_or(Ok(()), |gap| Err(io::Error::other(gap)))
     }
 }
 

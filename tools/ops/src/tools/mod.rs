@@ -20,6 +20,7 @@ mod recent_changes;
 mod restart_service;
 mod rows;
 mod service_status;
+mod symptoms;
 mod whoami;
 
 pub use read_log::may_read as may_read_log;

@@ -18,7 +18,7 @@ pub struct Certificate {
     issuer: Option<String>,
     valid_from: Option<String>,
     expires: Option<String>,
-    /// Negative once it has expired.
+    /// Whole days; negative ones have passed since it expired.
     days_left: Option<i64>,
     /// Why its details are missing.
     note: Option<String>,
@@ -41,7 +41,7 @@ impl Certificate {
             issuer: field("Issuer:").map(|it| text::excerpt(it, 200)),
             valid_from: field("Not Before:").or(field("Start date:")).and_then(time).map(rfc3339),
             expires: Some(rfc3339(expires)),
-            days_left: Some((expires as i64 - now as i64).div_euclid(86_400)),
+            days_left: Some((expires as i64 - now as i64) / 86_400),
             note: None,
         })
     }
@@ -104,7 +104,7 @@ mod tests {
         };
         for description in [OPENSSL, CURL] {
             assert_eq!(
-                Certificate::parse(description, Vec::new(), 86_401).as_ref(),
+                Certificate::parse(description, Vec::new(), 2 * 86_400 + 1).as_ref(),
                 Some(&expected)
             );
         }

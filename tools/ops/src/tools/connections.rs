@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::net::IpAddr;
 use std::ops::ControlFlow;
 
-/// How many connections are kept for grouping, which takes about 10 MiB.
+/// How many connections are kept for grouping, so that memory stays bounded.
 const MAX_GROUPED: usize = 60_000;
 const MAX_GROUPS: usize = 50;
 const MAX_PEERS: usize = 5;

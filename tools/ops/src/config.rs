@@ -5,7 +5,7 @@ use crate::service::{self, Elevator, Manager, Name};
 use crate::target::Target;
 use crate::text::{self, Listed, Quoted};
 use crate::web::Url;
-use crate::{deadline, policy};
+use crate::{deadline, policy, privilege};
 use mcplet::Setup;
 use std::fmt::{self, Display};
 
@@ -106,9 +106,9 @@ impl Display for Entry {
 }
 
 impl Config {
-    /// From the command line, the policy files that it names, and the `installed` policy.
-    pub fn read(setup: &mut Setup, installed: Option<&str>) -> mcplet::Result<Self> {
-        let mut entries = installed.map_or(Ok(Vec::new()), policy::read)?;
+    /// From the command line, the policy files that it names, and an installed server's own.
+    pub fn read(setup: &mut Setup, is_installed: bool) -> mcplet::Result<Self> {
+        let mut entries = if is_installed { policy::read(policy::INSTALLED)? } else { Vec::new() };
         for path in setup.values("--policy")? {
             entries.extend(policy::read(&path)?);
         }
@@ -246,9 +246,17 @@ fn permit(allowed: &[String], option: &str, wanted: &str) -> Result<(), String> 
         return Err(format!("names must match exactly, and this one was allowed as {name}"));
     }
     let (wanted, now) = (text::excerpt(wanted, 200), Listed(allowed));
-    Err(format!(
-        "{wanted} is not allowed; to allow it, start mcplet-ops with {option} {wanted} (given now: {now})"
-    ))
+    let remedy = how_to_set(&format!("{option} {wanted}"));
+    Err(format!("{wanted} is not allowed; to allow it, {remedy} (given now: {now})"))
+}
+
+/// What the operator does to give this server `option`, such as `--allow-log nginx`.
+pub fn how_to_set(option: &str) -> String {
+    if privilege::is_confined() {
+        let line = option.trim_start_matches('-');
+        return format!("add the line `{line}` to {} as root, and reconnect", policy::INSTALLED);
+    }
+    format!("start mcplet-ops with {option}")
 }
 
 fn check_path(path: &str) -> Result<(), String> {

@@ -60,7 +60,7 @@ fn main() -> ExitCode {
         if is_installed {
             setup.args.subcommand()?;
         }
-        let config = Config::read(setup, is_installed.then_some(setup::POLICY))?;
+        let config = Config::read(setup, is_installed)?;
         setup.state(config);
         #[cfg(feature = "http")]
         setup.own_account_only();

@@ -8,6 +8,9 @@ use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 
+/// The policy of an installed server.
+pub const INSTALLED: &str = "/etc/mcplet-ops/policy";
+
 /// The line that names the format. A file without one is read as this version.
 pub const VERSION_LINE: &str = "version 1";
 

@@ -79,7 +79,10 @@ fn install_update_and_uninstall(kind: &'static str, system_log: &str) {
     guest.install("--allow-log system --allow-target 127.0.0.2:80");
     let mut ops = guest.connect();
     assert_eq!(ops.call("whoami", json!({}))["allowed_logs"], json!(["kernel", "system"]));
-    assert_mentions(ops.refusal("restart_service", json!({"name": "nginx"})), "not allowed");
+    assert_mentions(
+        ops.refusal("restart_service", json!({"name": "nginx"})),
+        "add the line `allow-restart nginx` to /etc/mcplet-ops/policy",
+    );
 
     let installed = files(&guest);
     assert_mentions(guest.run("mcplet-ops uninstall --dry-run"), "- mcplet-ops:");
@@ -193,6 +196,10 @@ fn systemd_a_mistake_or_a_failure_half_way_leaves_the_host_usable() {
     guest.connect().call("whoami", json!({}));
     let shared = guest.run("mcplet-ops install --key /root/.ssh/admin.pub");
     assert_mentions(shared, "also in /root/.ssh/authorized_keys");
+
+    let misspelt = guest.install("--allow-restart ngnix --allow-log ngnix");
+    assert_mentions(&misspelt, "PROBLEM  restart ngnix: systemd has no service");
+    assert_mentions(&misspelt, "PROBLEM  read the log ngnix");
 
     guest.run("mcplet-ops uninstall; useradd mcplet-ops");
     assert_mentions(guest.fails(install), "that install did not make");

@@ -1,7 +1,7 @@
 //! Changes to the file system, planned first so that a dry run can show them. Each one either
 //! happens whole or leaves its file as it was, even on a full disk or at a power cut.
 
-use super::Result;
+use super::{RECORD, Result};
 use crate::text;
 use rustix::fs::{self as sys, XattrFlags};
 use std::fmt::{self, Display};
@@ -56,6 +56,9 @@ impl Display for Change {
             Self::RemoveDirectory(path) => write!(out, "remove {path}/ if it is empty"),
             Self::Write(lines) => {
                 write!(out, "{} {}", if lines.existed { "edit" } else { "create" }, lines.path)?;
+                if lines.path == RECORD {
+                    return out.write_str(", the record of these changes");
+                }
                 lines.edits.iter().try_for_each(|edit| write!(out, "\n    {edit}"))
             }
             Self::CopyProgram { path, gid, .. } => {

@@ -5,6 +5,7 @@ use super::change::Lines;
 use super::{KEYS, Options, POLICY, PROGRAM, RECORD, Result, Stop, install, key, say, serve, ssh};
 use crate::config::{Config, Entry};
 use crate::service::program::Program;
+use crate::service::{self, Name};
 use crate::{audit, deadline, policy, privilege};
 use rustix::thread::CapabilitySet;
 use std::fmt::{self, Display};
@@ -162,5 +163,8 @@ fn check_abilities(entries: &[Entry], findings: &mut Findings) {
 }
 
 fn check_restart(config: &Config, name: &str) -> Result<()> {
-    crate::service::may_restart(config.manager, config.elevator.as_ref(), name)
+    // Start-up accepts a service that does not exist yet, so a misspelt name shows only here.
+    let parsed = Name::parse(name)?;
+    service::manager_of(parsed, config.manager)?.status(parsed)?;
+    service::may_restart(config.manager, config.elevator.as_ref(), name)
 }

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 
 /// The account's home. Root owns it, and it is under /etc since OpenWrt keeps /var in memory.
 const HOME: &str = "/etc/mcplet-ops";
-pub const POLICY: &str = "/etc/mcplet-ops/policy";
+const POLICY: &str = policy::INSTALLED;
 const RECORD: &str = "/etc/mcplet-ops/installed";
 const KEYS: &str = "/etc/mcplet-ops/.ssh/authorized_keys";
 const PROGRAM: &str = "/usr/local/libexec/mcplet-ops";

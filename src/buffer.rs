@@ -165,19 +165,21 @@ impl DerefMut for Buffer {
 pub(crate) struct TextBuffer(String);
 
 impl TextBuffer {
-    pub fn from_utf8(bytes: Buffer) -> Option<TextBuffer> {
-        memory::into_string(bytes.into_vec()).map(TextBuffer)
-    }
-
     /// Replaces the contents, keeping the memory when it is large enough.
     pub fn set(&mut self, text: &str) {
         self.0.clear();
         if text.len() > self.0.capacity().max(SMALL) {
             let mut room = Buffer::new();
             room.reserve(text.len());
-            *self = TextBuffer::from_utf8(room).unwrap_or_default();
+            *self = TextBuffer(String::from_utf8(room.into_vec()).unwrap_or_default());
         }
         self.0.push_str(text);
+    }
+}
+
+impl From<String> for TextBuffer {
+    fn from(text: String) -> TextBuffer {
+        TextBuffer(text)
     }
 }
 

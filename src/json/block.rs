@@ -1,8 +1,6 @@
 //! Looking at sixteen bytes at once.
 
-use wide::u8x16;
-
-use crate::sys::lanes::Compare;
+use crate::sys::lanes::{Compare, Sixteen};
 
 pub(crate) const WIDTH: usize = 16;
 /// As many bytes as a word has bits.
@@ -10,25 +8,30 @@ pub(super) const SPAN: usize = 4 * WIDTH;
 
 /// Sixteen bytes of some input. Past its end they are zero, so every scan for controls stops there.
 #[derive(Clone, Copy)]
-pub(crate) struct Block(u8x16);
+pub(crate) struct Block([u8; WIDTH]);
 
 impl Block {
     #[inline(always)]
     pub fn at(bytes: &[u8], at: usize) -> Block {
         match bytes.get(at..).and_then(<[u8]>::first_chunk) {
-            Some(whole) => Block(u8x16::from(*whole)),
+            Some(whole) => Block(*whole),
             None => tail(bytes, at),
         }
     }
 
     #[inline(always)]
     pub fn bytes(self) -> [u8; WIDTH] {
-        self.0.to_array()
+        self.0
+    }
+
+    #[inline(always)]
+    fn lanes(self) -> Sixteen {
+        Sixteen::load(&self.0)
     }
 
     #[inline(always)]
     pub fn marks_to_write(self) -> u64 {
-        may_need_escape(self.0).bits()
+        may_need_escape(self.lanes()).bits()
     }
 }
 
@@ -60,10 +63,7 @@ fn tail(bytes: &[u8], at: usize) -> Block {
     } else {
         rest.iter().rev().fold(0, |block, &byte| block << 8 | u32::from(byte)).into()
     };
-    Block(wide::bytemuck::cast(wide::u64x2::from([
-        (block as u64).to_le(),
-        ((block >> 64) as u64).to_le(),
-    ])))
+    Block(block.to_le_bytes())
 }
 
 /// The [`special`] bytes of the span from `at`, at least as far as the first byte past the end.
@@ -71,7 +71,7 @@ fn tail(bytes: &[u8], at: usize) -> Block {
 pub(super) fn marks_to_read(bytes: &[u8], at: usize) -> u64 {
     #[inline(always)]
     fn marks(bytes: &[u8], at: usize, block: usize) -> u64 {
-        special(Block::at(bytes, at + block * WIDTH).0).bits() << (block * WIDTH)
+        special(Block::at(bytes, at + block * WIDTH).lanes()).bits() << (block * WIDTH)
     }
     #[inline(never)]
     fn short(bytes: &[u8], at: usize) -> u64 {
@@ -89,16 +89,16 @@ pub(super) fn marks_to_read(bytes: &[u8], at: usize) -> u64 {
 
 /// The index of the first line feed.
 pub(crate) fn find_newline(bytes: &[u8]) -> Option<usize> {
-    let feeds = |block: &[u8; WIDTH]| u8x16::from(*block).equal(b'\n');
+    let feeds = |block: &[u8; WIDTH]| Sixteen::load(block).equal(b'\n');
     let mut at = 0;
     for [a, b, c, d] in bytes.as_chunks::<WIDTH>().0.as_chunks::<4>().0 {
-        if (feeds(a) | feeds(b) | feeds(c) | feeds(d)).to_bitmask() != 0 {
+        if Compare::any(feeds(a).or(feeds(b)).or(feeds(c)).or(feeds(d))) {
             break;
         }
         at += 4 * WIDTH;
     }
     while at < bytes.len() {
-        let marks = Block::at(bytes, at).0.equal(b'\n').to_bitmask();
+        let marks = Block::at(bytes, at).lanes().equal(b'\n').bits();
         if marks != 0 {
             return Some(at + marks.trailing_zeros() as usize);
         }

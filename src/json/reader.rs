@@ -5,7 +5,6 @@ use std::fmt;
 use super::block::{self, SPAN};
 use super::escape;
 use super::text::Text;
-use crate::buffer::{Buffer, TextBuffer};
 
 /// How deep a document may nest unless told otherwise.
 pub(crate) const DEFAULT_DEPTH: usize = 64;
@@ -300,16 +299,15 @@ impl<'a> Reader<'a> {
     fn skip_string(&mut self) -> Result<(), Error> {
         let mut at = self.plain_until(self.at + 1);
         if self.byte(at) != b'"' {
-            at = self.closing_quote(at, None)?;
+            at = self.closing_quote(escape::skip(self.text.as_bytes(), at))?;
         }
         self.at = at + 1;
         Ok(())
     }
 
-    /// Finds the end of the string that goes on at `at`, and decodes it into `out` if there is one.
+    /// Checks that a string stopped at `at` because it ends there.
     #[inline(never)]
-    fn closing_quote(&self, at: usize, out: Option<&mut Buffer>) -> Result<usize, Error> {
-        let at = escape::decode(self.text.as_bytes(), at, out);
+    fn closing_quote(&self, at: usize) -> Result<usize, Error> {
         match self.byte(at) {
             b'"' => Ok(at),
             b'\\' => Err(self.fail(at, Cause::Escape)),
@@ -331,10 +329,8 @@ impl<'a> Reader<'a> {
 
     #[inline(never)]
     fn unescape(&mut self, start: usize) -> Result<Text<'a>, Error> {
-        let mut out = Buffer::new();
-        self.at = self.closing_quote(start, Some(&mut out))? + 1;
-        TextBuffer::from_utf8(out)
-            .map(Text::owned)
-            .ok_or(Error { at: start, cause: Cause::Encoding })
+        let (length, text) = escape::decode(self.slice(start, self.text.len()));
+        self.at = self.closing_quote(start + length)? + 1;
+        Ok(Text::owned(text))
     }
 }

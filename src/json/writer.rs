@@ -248,7 +248,7 @@ impl Writer {
 
     /// Copies `text` while it is short and plain, and has the rest encoded.
     #[inline(never)]
-    fn escape(&mut self, text: &[u8], spelt: bool) {
+    fn escape(&mut self, text: &[u8], is_json: bool) {
         let mut at = 0;
         while at < SHORT {
             let block = Block::at(text, at);
@@ -264,7 +264,7 @@ impl Writer {
             at += WIDTH;
         }
         if at < text.len() {
-            escape::encode(text, at, spelt, &mut self.bytes);
+            escape::encode(text, at, is_json, &mut self.bytes);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Two operations on buffers that the standard library offers only with a second pass or a call.
+//! An operation on buffers that the standard library offers only with a call.
 
 /// Appends the first `keep` bytes of `bytes`, if `vec` has room for all of them. For a short array
 /// this is one store, which `extend_from_slice` is not in a build optimised for size.
@@ -15,11 +15,4 @@ pub(crate) fn append_within_capacity(vec: &mut Vec<u8>, bytes: &[u8], keep: usiz
         }
     }
     fits
-}
-
-/// `String::from_utf8`, with the check done by SIMD.
-pub(crate) fn into_string(bytes: Vec<u8>) -> Option<String> {
-    simdutf8::compat::from_utf8(&bytes).ok()?;
-    // SAFETY: the bytes have just been checked.
-    Some(unsafe { String::from_utf8_unchecked(bytes) })
 }

@@ -3,7 +3,9 @@
 use std::arch::is_x86_feature_detected as has;
 use std::arch::x86_64::*;
 
-use super::traits::{Compare, Kernel, Lanes, ROOM, WIDEST};
+use wide::bytemuck::{cast, pod_read_unaligned};
+
+use super::traits::{Compare, Kernel, Lanes, Mapping, ROOM, WIDEST};
 use crate::sys::memory::append_within_capacity;
 
 /// Only `run` names this type to a kernel, so its methods run only where the processor has AVX2.
@@ -51,48 +53,82 @@ const fn shuffles<const N: usize>(prefixed: bool) -> [[u8; N]; 256] {
 static KEPT: [[u8; 8]; 256] = shuffles(false);
 static PREFIXED: [[u8; 16]; 256] = shuffles(true);
 
+/// The slot of a byte is the low four bits of the byte or of `floor`, whichever is greater.
+struct Table {
+    floor: u8,
+    /// The byte of each slot. A free slot holds one that belongs to none.
+    keys: [u8; 16],
+    /// The bits in which it differs from its replacement.
+    changes: [u8; 16],
+}
+
+impl Table {
+    /// Finds the least floor, from `floor` up, that gives each byte a slot of its own.
+    const fn new(from: [u8; 5], to: [u8; 5], floor: u8) -> Table {
+        let (mut table, mut at) = (Table { floor, keys: [0xff; 16], changes: [0; 16] }, 0);
+        while at < from.len() {
+            let slot = (if from[at] > floor { from[at] } else { floor } & 15) as usize;
+            if table.keys[slot] != 0xff {
+                return Table::new(from, to, floor + 1);
+            }
+            table.keys[slot] = from[at];
+            table.changes[slot] = from[at] ^ to[at];
+            at += 1;
+        }
+        table
+    }
+}
+
 impl Avx2 {
     /// Appends the `chosen` lanes; or with a prefix all of them, and that before each chosen one.
     #[inline(always)]
     fn append_shuffled(self, chosen: u64, prefix: Option<u8>, out: &mut Vec<u8>) {
         assert!(out.capacity() - out.len() >= ROOM);
-        // SAFETY: the room holds what both halves write, and the new length covers only that.
-        unsafe {
-            let (start, mut length) = (out.as_mut_ptr(), out.len());
-            length += store_32(self.0[0], chosen as u32, prefix, start.add(length));
-            length += store_32(self.0[1], (chosen >> 32) as u32, prefix, start.add(length));
-            out.set_len(length);
-        }
+        // Every table is read before the first store, which a later load might have to wait for.
+        let [a, b, c, d] = shuffle_32(self.0[0], chosen as u32, prefix);
+        let [e, f, g, h] = shuffle_32(self.0[1], (chosen >> 32) as u32, prefix);
+        let (start, mut length) = (out.as_mut_ptr(), out.len());
+        let mut store = |(bytes, count): Part| {
+            // SAFETY: the room holds eight stores of sixteen bytes, each at most sixteen after the last.
+            unsafe { start.add(length).cast::<__m128i>().write_unaligned(bytes) };
+            length += count;
+        };
+        // Written out, since a build that is optimised for size would keep a loop.
+        let _ = (store(a), store(b), store(c), store(d), store(e), store(f), store(g), store(h));
+        // SAFETY: the new length covers only what has been written.
+        unsafe { out.set_len(length) };
     }
 }
 
-/// Writes at most 64 bytes at `to`, which must have room for them, and returns how many count.
+/// Some bytes, and how many of them count.
+type Part = (__m128i, usize);
+
 #[inline(always)]
-unsafe fn store_32(bytes: __m256i, chosen: u32, prefix: Option<u8>, to: *mut u8) -> usize {
-    // SAFETY: see `Avx2`. Each store is of sixteen bytes, and at most sixteen after the last.
+fn shuffle_32(bytes: __m256i, chosen: u32, prefix: Option<u8>) -> [Part; 4] {
+    // SAFETY: see `Avx2`.
     unsafe {
         let (low, high) = (_mm256_castsi256_si128(bytes), _mm256_extracti128_si256(bytes, 1));
         let (filler, prefixed) = (_mm_set1_epi8(prefix.unwrap_or(0) as i8), prefix.is_some());
         let [a, b, c, d] = chosen.to_le_bytes();
-        let mut length = store_8(_mm_unpacklo_epi64(low, filler), a, prefixed, to);
-        length += store_8(_mm_unpackhi_epi64(low, filler), b, prefixed, to.add(length));
-        length += store_8(_mm_unpacklo_epi64(high, filler), c, prefixed, to.add(length));
-        length + store_8(_mm_unpackhi_epi64(high, filler), d, prefixed, to.add(length))
+        [
+            shuffle_8(_mm_unpacklo_epi64(low, filler), a, prefixed),
+            shuffle_8(_mm_unpackhi_epi64(low, filler), b, prefixed),
+            shuffle_8(_mm_unpacklo_epi64(high, filler), c, prefixed),
+            shuffle_8(_mm_unpackhi_epi64(high, filler), d, prefixed),
+        ]
     }
 }
 
-/// Writes sixteen bytes at `to`, which must have room for them, and returns how many count.
 #[inline(always)]
-unsafe fn store_8(eight: __m128i, chosen: u8, prefixed: bool, to: *mut u8) -> usize {
-    let (index, count) = (usize::from(chosen), chosen.count_ones() as usize);
+fn shuffle_8(eight: __m128i, chosen: u8, prefixed: bool) -> Part {
+    let (index, count) = (usize::from(chosen), usize::from(chosen).count_ones() as usize);
     // SAFETY: see `Avx2`. Each load is of one whole row.
     unsafe {
         let (shuffle, length) = match prefixed {
             true => (_mm_loadu_si128(PREFIXED[index].as_ptr().cast()), 8 + count),
             false => (_mm_loadu_si64(KEPT[index].as_ptr()), count),
         };
-        _mm_storeu_si128(to.cast(), _mm_shuffle_epi8(eight, shuffle));
-        length
+        (_mm_shuffle_epi8(eight, shuffle), length)
     }
 }
 
@@ -106,6 +142,13 @@ macro_rules! halves {
 }
 
 impl Compare for Avx2 {
+    const WIDTH: usize = WIDEST;
+
+    #[inline(always)]
+    fn load(bytes: &[u8]) -> Self {
+        Avx2(pod_read_unaligned(&bytes[..WIDEST]))
+    }
+
     #[inline(always)]
     fn splat(byte: u8) -> Self {
         // SAFETY: see `Avx2`.
@@ -144,19 +187,32 @@ impl Compare for Avx2 {
             unsafe { (_mm256_movemask_epi8(self.0[0]), _mm256_movemask_epi8(self.0[1])) };
         u64::from(low as u32) | u64::from(high as u32) << 32
     }
+
+    #[inline(always)]
+    fn any(self) -> bool {
+        // SAFETY: see `Avx2`.
+        unsafe { _mm256_movemask_epi8(_mm256_or_si256(self.0[0], self.0[1])) != 0 }
+    }
 }
 
 impl Lanes for Avx2 {
-    const WIDTH: usize = WIDEST;
+    const EXPECTED_STRETCHES: u32 = 4;
 
     #[inline(always)]
-    fn load(bytes: &[u8; WIDEST]) -> Self {
-        Avx2(wide::bytemuck::cast(*bytes))
+    fn map<M: Mapping>(self) -> (Self, Self) {
+        let Table { floor, keys, changes } = const { Table::new(M::FROM, M::TO, 0) };
+        let slots =
+            if floor == 0 { self } else { halves!(_mm256_max_epu8, self, Self::splat(floor)) };
+        // A byte of 128 or more looks up zero, which it does not equal.
+        let keys = halves!(_mm256_shuffle_epi8, Avx2(cast([keys; 4])), slots);
+        let changes = halves!(_mm256_shuffle_epi8, Avx2(cast([changes; 4])), slots);
+        let marked = halves!(_mm256_cmpeq_epi8, self, keys);
+        (marked, self.xor(changes.only(marked)))
     }
 
     #[inline(always)]
     fn append(self, out: &mut Vec<u8>) {
-        let bytes: [u8; WIDEST] = wide::bytemuck::cast(self.0);
+        let bytes: [u8; WIDEST] = cast(self.0);
         assert!(append_within_capacity(out, &bytes, WIDEST));
     }
 

@@ -7,9 +7,28 @@ mod avx2;
 mod portable;
 mod traits;
 
-use wide::u8x32;
+use baseline::Portable;
+pub(crate) use baseline::Sixteen;
+pub(crate) use traits::{Compare, Kernel, Lanes, Mapping, ROOM, WIDEST};
 
-pub(crate) use traits::{Compare, Kernel, Lanes, ROOM, WIDEST};
+/// `Sixteen` lanes, and the `Portable` ones that kernels run on when there are none better.
+#[cfg(any(target_feature = "sse2", target_feature = "neon"))]
+mod baseline {
+    pub(crate) type Sixteen = wide::u8x16;
+    pub(crate) type Portable = super::portable::Pair<Sixteen>;
+}
+
+/// Without vectors, `wide` would go a byte at a time.
+#[cfg(not(any(target_feature = "sse2", target_feature = "neon")))]
+mod baseline {
+    use super::portable::{Pair, Word};
+
+    #[cfg(target_pointer_width = "64")]
+    pub(crate) type Sixteen = Pair<Word>;
+    #[cfg(target_pointer_width = "32")]
+    pub(crate) type Sixteen = Pair<Pair<Word>>;
+    pub(crate) type Portable = Pair<Word>;
+}
 
 /// Builds without `http` leave out the choice of instructions, for size.
 #[inline(always)]
@@ -19,7 +38,15 @@ pub(crate) fn run(kernel: impl Kernel) -> usize {
         Ok(done) => return done,
         Err(kernel) => kernel,
     };
-    kernel.run::<u8x32>()
+    kernel.run::<Portable>()
+}
+
+/// The results of a kernel on each kind of lanes that can run here, whichever `run` would choose.
+#[cfg(test)]
+pub(crate) fn run_on_each(kernel: impl Kernel + Copy) -> [usize; 4] {
+    use portable::{Pair, Word};
+    let words = (kernel.run::<Word>(), kernel.run::<Pair<Word>>());
+    [run(kernel), kernel.run::<Pair<wide::u8x16>>(), words.0, words.1]
 }
 
 #[cfg(test)]
@@ -27,7 +54,16 @@ mod tests {
     use super::*;
 
     /// Holds every operation against a loop over the bytes.
+    #[derive(Clone, Copy)]
     struct Check;
+
+    /// Two of its bytes have the same low bits.
+    struct Clashing;
+
+    impl Mapping for Clashing {
+        const FROM: [u8; 5] = *b"0ar\"~";
+        const TO: [u8; 5] = *b"x\n!\"~";
+    }
 
     impl Kernel for Check {
         fn run<L: Lanes>(self) -> usize {
@@ -44,9 +80,24 @@ mod tests {
                 let (lanes, splat, bytes) = (L::load(&bytes), L::splat(other), &bytes[..L::WIDTH]);
                 let each =
                     |change: &dyn Fn(&u8) -> u8| bytes.iter().map(change).collect::<Vec<_>>();
-                let ones = |holds: bool| if holds { 0xff } else { 0 };
-                assert_eq!(all(lanes.equal(other)), each(&|&byte| ones(byte == other)));
-                assert_eq!(all(lanes.at_most(other)), each(&|&byte| ones(byte <= other)));
+                let marks = |holds: &dyn Fn(u8) -> bool| {
+                    bytes.iter().rev().fold(0, |bits, &byte| bits << 1 | u64::from(holds(byte)))
+                };
+                let equal = lanes.equal(other);
+                assert_eq!(equal.bits(), marks(&|byte| byte == other));
+                assert_eq!(equal.any(), bytes.contains(&other));
+                assert_eq!(
+                    all(lanes.only(equal)),
+                    each(&|&byte| if byte == other { byte } else { 0 })
+                );
+                assert_eq!(lanes.at_most(other / 2).bits(), marks(&|byte| byte <= other / 2));
+                let (found, mapped) = lanes.map::<Clashing>();
+                let index = |byte: u8| Clashing::FROM.iter().position(|&from| from == byte);
+                assert_eq!(found.bits(), marks(&|byte| index(byte).is_some()));
+                assert_eq!(
+                    all(mapped),
+                    each(&|&byte| index(byte).map_or(byte, |at| Clashing::TO[at]))
+                );
                 assert_eq!(all(lanes.and(splat)), each(&|byte| byte & other));
                 assert_eq!(all(lanes.or(splat)), each(&|byte| byte | other));
                 assert_eq!(all(lanes.xor(splat)), each(&|byte| byte ^ other));
@@ -71,8 +122,7 @@ mod tests {
     }
 
     #[test]
-    fn the_portable_lanes_and_this_processors_act_as_a_loop_over_bytes_does() {
-        Check.run::<u8x32>();
-        run(Check);
+    fn each_kind_of_lanes_acts_as_a_loop_over_bytes_does() {
+        run_on_each(Check);
     }
 }

@@ -97,6 +97,49 @@ struct Drawing {
 #[derive(Deserialize, JsonSchema)]
 struct Wide {
     number: u128,
+    #[schemars(range(max = 9))]
+    #[serde(rename = "small")]
+    _small: Option<i128>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "op", content = "args")]
+enum Step {
+    Wait,
+    Move { by: i8 },
+    Repeat(Vec<Step>),
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct Plan {
+    steps: Vec<Step>,
+    #[serde(flatten)]
+    labels: BTreeMap<String, u8>,
+}
+
+/// Types that each hold all of the others, as those of a large API do.
+macro_rules! tangled {
+    ($($name:ident)*) => {$(
+        #[derive(Serialize, JsonSchema)]
+        struct $name(Vec<(A, B, C, D, E, F, G, H, I)>);
+    )*};
+}
+
+tangled!(A B C D E F G H I);
+
+#[tool]
+fn tangle() -> Serde<A> {
+    Serde(A(Vec::new()))
+}
+
+#[tool]
+fn plan(#[arg(serde, flatten)] plan: Plan) -> Serde<Plan> {
+    Serde(plan)
+}
+
+#[tool]
+fn anything(#[arg(serde)] value: Value) -> Serde<Value> {
+    Serde(value)
 }
 
 #[tool]
@@ -138,7 +181,16 @@ fn day(#[arg(serde)] on: NaiveDate, #[arg(serde)] square: Square) -> String {
 }
 
 static SERVER: Server = Server::new("serde", "1")
-    .tools(&[mirror::TOOL, draw::TOOL, close::TOOL, tree::TOOL, invert::TOOL])
+    .tools(&[
+        mirror::TOOL,
+        draw::TOOL,
+        close::TOOL,
+        tree::TOOL,
+        invert::TOOL,
+        plan::TOOL,
+        tangle::TOOL,
+        anything::TOOL,
+    ])
     .prompts(&[day::PROMPT]);
 
 fn call(tool: &str, arguments: Value) -> Value {
@@ -319,6 +371,33 @@ fn the_rules_of_every_argument_hold_within_a_serde_type() {
     check(&call("mirror", added), structured(json!({"limit": 3, "state": "open"})));
     let added = json!({"label": "l", "kind": "point", "wait_for_previous": true});
     check(&call("draw", added), structured(json!({"label": "l"})));
+}
+
+#[test]
+fn adjacent_tags_flattened_maps_and_bare_values_are_read_and_checked() {
+    let steps =
+        json!([{"op": "Wait"}, {"op": "Repeat", "args": [{"args": {"by": -1}, "op": "Move"}]}]);
+    let plan = json!({"steps": steps, "priority": 2});
+    assert_eq!(call("plan", plan.clone())["result"]["structuredContent"], plan);
+    assert_eq!(validate(&Value::Null, &tools()[5]["outputSchema"], &plan), Ok(()));
+    check(
+        &call("plan", json!({"steps": [], "priority": "high"})),
+        failure("*`priority` takes an integer*"),
+    );
+    let far = json!({"steps": [{"args": {"by": 200}, "op": "Move"}]});
+    check(&call("plan", far), failure("*`steps[0].args.by` takes an integer from -128 to 127*"));
+    let wide = json!({"wide": {"number": "1", "small": "10"}});
+    check(&call("invert", wide), failure("*`wide.small` takes an integer of at most 9*"));
+    for value in [json!(""), json!("[1]"), json!({"a": [1.5]})] {
+        let result = call("anything", json!({"value": value}))["result"].take();
+        assert_eq!(result["structuredContent"], json!({"result": value}));
+    }
+}
+
+#[test]
+fn types_that_all_hold_one_another_get_a_schema_of_bounded_size() {
+    let schema = tools()[6]["outputSchema"].to_string();
+    assert!((1000..100_000).contains(&schema.len()), "{}", schema.len());
 }
 
 #[test]

@@ -135,11 +135,11 @@ impl<'r, 'a> Decoder<'r, 'a> {
         if value.as_integer().is_some() {
             return Ok(None);
         }
-        let wide = value.raw().trim_matches('"').parse().ok();
+        let digits = value.raw().trim_matches('"');
+        let wide = digits.parse().ok();
         if wide.is_some() {
-            self.node
-                .form_of(Kind::Number, self.reader)?
-                .check_size(|| value.as_f64().unwrap_or(0.0))?;
+            let form = self.node.form_of(Kind::Number, self.reader)?;
+            form.check_size(|| digits.parse().unwrap_or(f64::NAN))?;
             self.reader.skip()?;
         }
         Ok(wide)

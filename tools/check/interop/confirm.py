@@ -4,18 +4,14 @@ For each broken server in ../tests/cases.json, `clients` gives the tools that a 
 """
 
 import json
-import shlex
 import sys
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from checker import CHECK, run, target
-from harness import BUILT, HERE, INSTALLED, PORT, URL, Case, Failure, expect
-
-MOCK = BUILT / "examples/mock_server"
-CASES = json.loads((Path(__file__).parent / "../tests/cases.json").read_text())
+from checker import CHECK, run
+from harness import HERE, Case, Failure, expect
+from mocks import ALL, CASES, MOCK, seen_by, start_visits, started
 
 # How a finding's text names a client, and the clients that can bear it out.
 CLAIMS = {
@@ -28,65 +24,56 @@ CLAIMS = {
 }
 
 
-def mock(edits: object) -> Path:
-    """The mock as a program with no arguments, which is all that some clients can start."""
-    script = Path.home() / "mock"
-    script.write_text(
-        f'#!/bin/sh\nexec {shlex.quote(str(MOCK))} "$@" {shlex.quote(json.dumps(edits))}\n'
-    )
-    script.chmod(0o755)
-    return script
-
-
-def claude(release: str, case: Any, server: Path) -> Any:
-    # It probes over stdio only when told to, and otherwise waits 30 s for a lost reply.
-    options = ["--env", "MCP_PROTOCOL_NEGOTIATION=auto", "--env", "MCP_TIMEOUT=10000"]
-    command = [str(server)]
-    if case.get("over") == "http":
-        options, command = [*options, "--url", URL], [*command, "--http", f"127.0.0.1:{PORT}"]
+def claude_calls(release: str, case: Any) -> None:
     script = [sys.executable, str(HERE / "claude_check.py"), "--claude", release, "--tool", "echo"]
-    done = run(*script, *options, "--", *command)
-    report = json.loads(done.stdout)
-    if report["status"] is None:
-        raise Failure(f"Claude Code did not start: {done.stderr}")
-    if "call" in case:
-        expect("the model got an error", report["result"]["is_error"], True)
-    return report["tools"]
+    era = ["--env", "MCP_PROTOCOL_NEGOTIATION=auto"]
+    report = json.loads(run(*script, *era, "--", MOCK, json.dumps(case["edits"])).stdout)
+    expect("the model got an error", report["result"]["is_error"], True)
+    expect("tools", report["tools"], case["clients"][release])
 
 
-def other(client: str, case: Any, server: Path) -> Any:
+def inspector(name: str, case: Any) -> None:
     """A client that fails has no tools; the sound server's case shows that it can succeed."""
-    with target(case.get("over", "stdio"), [server]) as words:
-        where = words[-1]
-        if client == "inspector":
-            done = run("mcp-inspector", "--cli", where, "--method", "tools/list")
-            return [tool["name"] for tool in json.loads(done.stdout or '{"tools":[]}')["tools"]]
-        if client == "python2":
-            done = run(sys.executable, HERE / "clients/python2.py", "modern", where, "[]")
-        else:
-            node = ["env", f"NODE_PATH={INSTALLED / 'node_modules'}", "node"]
-            done = run(*node, HERE / "clients/typescript.cjs", "1", "legacy", where, "[]")
-        return json.loads(done.stdout)["tools"] if done.stdout else []
+    with started("http", {name: case}) as servers:
+        command = ["mcp-inspector", "--cli", servers[name]["url"], "--method"]
+        if "list" in case:
+            done = run(*command, case["list"], "--verify", "--protocol-era", "modern")
+            expect(f"exit status, after {done.stderr}", done.returncode, 7 * ("fault" in case))
+            return
+        listed = json.loads(run(*command, "tools/list").stdout or '{"tools":[]}')["tools"]
+    expect("tools", [tool["name"] for tool in listed], case["clients"]["inspector"])
 
 
-def is_left_with_what_the_case_says(client: str, case: Any) -> None:
-    ask = claude if client.startswith("claude") else other
-    expect("tools", ask(client, case, mock(case["edits"])), case["clients"][client])
+def is_left_with_what_the_case_says(client: str, name: str, case: Any) -> None:
+    if client == "inspector":
+        return inspector(name, case)
+    if client.startswith("claude") and "call" in case:
+        return claude_calls(client, case)
+    transport = case.get("over", "stdio")
+    # The strict release probes over stdio only when told to.
+    negotiation = "auto" if (client, transport) == ("claude-strict", "stdio") else None
+    seen = seen_by(client, transport, negotiation)[name]
+    expect("tools", seen["tools"], case["clients"][client])
+    if client == "typescript1" and ("call" in case or "list" in case):
+        expect(f"whether it threw, with {seen['error']}", bool(seen["error"]), "fault" in case)
+    return None
 
 
 def each_named_client_has_a_case() -> str:
-    faults = {case["fault"]: case for case in CASES if "fault" in case and "replica" not in case}
+    faults = {case["fault"]: case for case in ALL if "fault" in case and "replica" not in case}
     for fault, case in faults.items():
         options = ["--json", "--timeout", "3", *(["call", *case["call"]] if "call" in case else [])]
-        with target(case.get("over", "stdio"), [mock(case["edits"])]) as words:
+        with started(case.get("over", "stdio"), {fault: case}) as servers:
+            server = servers[fault]
+            words = [server["url"]] if "url" in server else ["--", MOCK, *server["args"]]
             findings = json.loads(run(CHECK, *options, *words).stdout)["findings"]
         breaks = next(finding["breaks"] for finding in findings if finding["id"] == fault)
         losers = {
             client
-            for sibling in CASES
+            for sibling in ALL
             if sibling.get("fault") == fault
             for client, tools in sibling.get("clients", {}).items()
-            if len(tools) < 2 or "call" in sibling
+            if len(tools) < 2 or "call" in sibling or "list" in sibling
         }
         for name, clients in CLAIMS.items():
             if name in breaks and losers.isdisjoint(clients):
@@ -96,7 +83,8 @@ def each_named_client_has_a_case() -> str:
 
 def cases() -> Iterator[Case]:
     yield "each client that a fault names has a case", each_named_client_has_a_case
-    for case in CASES:
+    start_visits()
+    for name, case in CASES.items():
         for client, tools in case.get("clients", {}).items():
-            name = f"{case['name']}: {client} has {', '.join(tools) or 'no tools'}"
-            yield name, partial(is_left_with_what_the_case_says, client, case)
+            title = f"{case['name']}: {client} has {', '.join(tools) or 'no tools'}"
+            yield title, partial(is_left_with_what_the_case_says, client, name, case)

@@ -2,9 +2,14 @@
 
 import sys
 
+import configs
 import confirm
 import own
+import schemas
 import servers
+import verdicts
 from harness import main
 
-sys.exit(main({"confirm": confirm.cases, "servers": servers.cases, "own": own.cases}))
+GROUPS = [confirm, verdicts, schemas, configs, servers, own]
+
+sys.exit(main({group.__name__: group.cases for group in GROUPS}))

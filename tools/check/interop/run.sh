@@ -1,11 +1,22 @@
 #!/bin/sh
 # Holds mcplet-check against real clients and real servers, on loopback.
 #
-#   run.sh [GROUP...]     confirm, servers, own; all of them by default
+#   run.sh [GROUP...]     confirm, verdicts, schemas, configs, servers, own; all of them by default
 set -eu
 
 cd "$(dirname "$0")/../../.."
 tests/interop/install.sh
+# Two more clients, whose configuration files the checker reads.
+more=target/interop/configured
+clients="@google/gemini-cli@0.72.0 @openai/codex@0.177.4"
+if [ "$(cat $more/installed 2>/dev/null)" != "$clients" ]; then
+    mkdir -p $more
+    echo '{"private": true}' >$more/package.json
+    # shellcheck disable=SC2086 # One word a package.
+    PATH=$PWD/target/interop/node/bin:$PWD/target/interop/bin:$PATH \
+        npm install --prefix $more --ignore-scripts --no-package-lock --no-audit --no-fund $clients
+    echo "$clients" >$more/installed
+fi
 cargo build --workspace --all-features --bins --examples
 cargo build --manifest-path benches/peers/Cargo.toml --locked --target-dir target/peers \
     --package peer-rmcp --no-default-features

@@ -1,4 +1,4 @@
-"""Plain servers on the official SDKs: no fault is found in them but one that is shown to be real."""
+"""Plain servers on the official SDKs: no fault is found in them."""
 
 import json
 from collections.abc import Iterator
@@ -40,8 +40,9 @@ def is_checked_and_called(name: str, transport: str) -> str | None:
     command, eras = SERVERS[name]
     exposed = transport == "http" and name in ANY_ORIGIN
     with target(transport, command) as words:
-        report = check(*words, status=int(exposed))
-        expect("faults", found(report, "fault"), ["foreign-origin"] if exposed else [])
+        report = check(*words)
+        expect("faults", found(report, "fault"), [])
+        expect("advice on Origin", "origin-unchecked" in found(report, "advice"), exposed)
         seen = {row["era"] for row in report["revisions"] if "echo" in row["tools"]}
         expect("eras with the tool", seen, set(eras))
         for era, revision in [("auto", REVISIONS[eras[0]]), ("legacy", REVISIONS["legacy"])]:
@@ -56,7 +57,7 @@ def is_checked_and_called(name: str, transport: str) -> str | None:
             expect("question", asked["result"]["content"][0]["text"], "confirmed")
         if exposed:
             expect("status for a foreign Origin", status_for_a_foreign_origin(), 200)
-    return "exit 1: it does serve a foreign Origin" if exposed else None
+    return "it does serve a foreign Origin" if exposed else None
 
 
 def cases() -> Iterator[Case]:

@@ -2,25 +2,33 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use mcplet::json::{Json, Kind};
 use pico_args::Arguments;
-use ureq::http::{HeaderMap, HeaderName, HeaderValue};
-use ureq::tls::{Certificate, PemItem, parse_pem};
+use ureq::http::HeaderMap;
 
 use crate::call::{Answer, Call, Era};
-use crate::link::{Endpoint, Target, parse_url};
+use crate::config::App;
+use crate::link::{Endpoint, Launch, Target, Trust, parse_header, parse_url};
+use crate::setup::Selection;
 
 const HELP: &str = "\
 Says why a client will drop an MCP server's tools.
 
 Usage:
-  mcplet-check [OPTIONS] URL                  check a server over HTTP
-  mcplet-check [OPTIONS] -- COMMAND [ARG...]  check a server over stdio
-  mcplet-check call TOOL [OPTIONS] TARGET     call one tool; TARGET is either of the above
+  mcplet-check                                    list the servers in your clients' files, and ask
+  mcplet-check [OPTIONS] --config FILE [NAME...]  check the servers in a client's file
+  mcplet-check [OPTIONS] URL                      check a server over HTTP
+  mcplet-check [OPTIONS] -- COMMAND [ARG...]      check a server over stdio
+  mcplet-check call TOOL [OPTIONS] TARGET         call one tool; TARGET is one of the last three
 
 Options:
+  --config FILE           a client's configuration file (repeatable)
+  --client CLIENT         whose file it is, if its name does not tell: claude-code, claude-desktop,
+                          cursor, vscode, gemini or codex
+  --yes                   check the servers of the files that are found, without asking
   --json                  print the report as JSON
   --timeout SECONDS       how long to wait for each reply (default 30)
   --header 'NAME: VALUE'  add an HTTP header; @FILE reads one from each line (repeatable)
@@ -34,8 +42,8 @@ Options of call:
                           (repeatable; other questions are asked at the terminal)
   --retry-url URL         send each round after the first to another replica
 
-Exit status: 0 if sound; 1 on a fault or a failed call; 2 if the server cannot be reached or the
-command line is wrong. Advice never changes it.
+Exit status: 0 if sound; 1 on a fault or a failed call; 2 if a server cannot be reached or
+checked, or the command line is wrong. Advice never changes it.
 ";
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -43,8 +51,22 @@ const MAX_TIMEOUT_SECONDS: f64 = 86_400.0;
 
 pub enum Task {
     Print(&'static str),
-    Check { target: Target, timeout: Duration },
-    Call { target: Target, timeout: Duration, call: Box<Call> },
+    /// Files that were only found are checked if that `is_agreed`, or after asking.
+    Check {
+        subject: Subject,
+        timeout: Duration,
+        is_agreed: bool,
+    },
+    Call {
+        subject: Subject,
+        timeout: Duration,
+        call: Box<Call>,
+    },
+}
+
+pub enum Subject {
+    Server(Target),
+    Configured(Selection),
 }
 
 /// Reads the arguments. Returns whether `--json` is among them, which matters even after a mistake.
@@ -64,7 +86,10 @@ fn task(mut args: Arguments, command: Option<Vec<OsString>>) -> Result<Task, Str
     let timeout =
         one(&mut args, "--timeout")?.map_or(Ok(DEFAULT_TIMEOUT), |text| seconds(&text))?;
     let headers = headers(&all(&mut args, "--header")?)?;
-    let authorities = one(&mut args, "--ca-file")?.map_or(Ok(vec![]), |path| authorities(&path))?;
+    let trust = one(&mut args, "--ca-file")?.map(|path| trust(&path)).transpose()?;
+    let paths: Vec<PathBuf> = all(&mut args, "--config")?.iter().map(PathBuf::from).collect();
+    let client = one(&mut args, "--client")?.map(|word| App::named(&word)).transpose()?;
+    let yes = args.contains(["-y", "--yes"]);
     let (arguments, era) = (one(&mut args, "--args")?, one(&mut args, "--era")?);
     let (answers, retry_url) = (all(&mut args, "--answer")?, one(&mut args, "--retry-url")?);
 
@@ -83,24 +108,41 @@ fn task(mut args: Arguments, command: Option<Vec<OsString>>) -> Result<Task, Str
         ["call", tool, rest @ ..] => (Some(*tool), rest),
         rest => (None, rest),
     };
-    let endpoint = |url: &str| {
-        parse_url(url).map(|url| Target::Url(Endpoint::new(url, headers.clone(), &authorities)))
+    let endpoint = |text: &str| match parse_url(text) {
+        Some(url) => Ok(Target::Url(Endpoint::new(url, headers.clone(), trust.as_ref()))),
+        None => Err(format!(
+            "{text:?} is not an http:// or https:// URL; a command goes after `--`, and a \
+            client's file after --config"
+        )),
     };
-    let target = match (free, command) {
-        ([url], None) => endpoint(url)?,
+    let is_named = !paths.is_empty();
+    let subject = match (free, command) {
+        (names, None) if is_named || names.is_empty() && tool.is_none() => {
+            if !headers.is_empty() || retry_url.is_some() {
+                return Err(
+                    "--header and --retry-url need a URL; a file has its own headers".into()
+                );
+            }
+            let names = names.iter().map(|&name| name.into()).collect();
+            Subject::Configured(Selection { paths, client, names, trust: trust.clone() })
+        }
+        _ if is_named || client.is_some() || yes => {
+            return Err("--config, --client and --yes do not go with a URL or a command".into());
+        }
+        ([url], None) => Subject::Server(endpoint(url)?),
         ([], Some(command)) if !command.is_empty() => {
-            if !headers.is_empty() || !authorities.is_empty() || retry_url.is_some() {
+            if !headers.is_empty() || trust.is_some() || retry_url.is_some() {
                 return Err("--header, --ca-file and --retry-url need a URL, not a command".into());
             }
-            Target::Command(command)
+            Subject::Server(Target::Command(Launch::new(command)))
         }
-        _ => return Err("give one URL, or a command after `--`; see --help".into()),
+        _ => return Err("give one URL, a command after `--`, or --config FILE; see --help".into()),
     };
     let Some(tool) = tool else {
         if arguments.is_some() || era.is_some() || retry_url.is_some() || !answers.is_empty() {
             return Err("--args, --era, --answer and --retry-url belong to `call TOOL`".into());
         }
-        return Ok(Task::Check { target, timeout });
+        return Ok(Task::Check { subject, timeout, is_agreed: yes || is_named });
     };
     let arguments = match Json::parse(arguments.as_deref().unwrap_or("{}")) {
         Ok(object) if object.kind() == Kind::Object => object.to_buf(),
@@ -114,7 +156,7 @@ fn task(mut args: Arguments, command: Option<Vec<OsString>>) -> Result<Task, Str
         answers: answers.iter().map(|text| Answer::parse(text)).collect::<Result<_, _>>()?,
         replica: retry_url.as_deref().map(endpoint).transpose()?,
     };
-    Ok(Task::Call { target, timeout, call: Box::new(call) })
+    Ok(Task::Call { subject, timeout, call: Box::new(call) })
 }
 
 fn all(args: &mut Arguments, name: &'static str) -> Result<Vec<String>, String> {
@@ -126,10 +168,14 @@ fn one(args: &mut Arguments, name: &'static str) -> Result<Option<String>, Strin
     if values.len() > 1 { Err(format!("{name} is given more than once")) } else { Ok(values.pop()) }
 }
 
+/// A wait of so many seconds, if that is a sensible one.
+pub fn timeout(seconds: f64) -> Option<Duration> {
+    (seconds > 0.0 && seconds <= MAX_TIMEOUT_SECONDS).then(|| Duration::from_secs_f64(seconds))
+}
+
 fn seconds(text: &str) -> Result<Duration, String> {
-    let seconds = text.trim().parse().ok().filter(|&s: &f64| s > 0.0 && s <= MAX_TIMEOUT_SECONDS);
     let wrong = || format!("--timeout takes seconds, above 0 and up to {MAX_TIMEOUT_SECONDS}");
-    seconds.map(Duration::from_secs_f64).ok_or_else(wrong)
+    text.trim().parse().ok().and_then(timeout).ok_or_else(wrong)
 }
 
 fn era(text: &str, has_replica: bool) -> Result<Era, String> {
@@ -157,30 +203,14 @@ fn headers(given: &[String]) -> Result<HeaderMap, String> {
         };
         for line in lines {
             // The line is never repeated in a message, since it usually holds a token.
-            let (name, value) = header(line).ok_or("--header takes 'NAME: VALUE', on one line")?;
+            let header = line.split_once(':').and_then(|(name, value)| parse_header(name, value));
+            let (name, value) = header.ok_or("--header takes 'NAME: VALUE', on one line")?;
             headers.try_append(name, value).map_err(|error| format!("--header: {error}"))?;
         }
     }
     Ok(headers)
 }
 
-fn header(line: &str) -> Option<(HeaderName, HeaderValue)> {
-    let (name, value) = line.split_once(':')?;
-    let mut value: HeaderValue = value.trim().parse().ok()?;
-    value.set_sensitive(true);
-    Some((name.trim().parse().ok()?, value))
-}
-
-fn authorities(path: &str) -> Result<Vec<Certificate<'static>>, String> {
-    let mut found = Vec::new();
-    for item in parse_pem(read("--ca-file", path)?.as_bytes()) {
-        if let PemItem::Certificate(one) = item.map_err(|error| format!("--ca-file: {error}"))? {
-            found.push(one);
-        }
-    }
-    if found.is_empty() {
-        Err(format!("--ca-file: {path} holds no PEM certificate"))
-    } else {
-        Ok(found)
-    }
+fn trust(path: &str) -> Result<Trust, String> {
+    Trust::from_pem(&read("--ca-file", path)?).map_err(|why| format!("--ca-file: {path}: {why}"))
 }

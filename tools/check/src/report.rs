@@ -1,13 +1,17 @@
 //! The outcome of a check, for people and as JSON.
 
+use std::env;
 use std::fmt::Write;
+use std::io::IsTerminal;
 use std::time::Duration;
 
 use mcplet::json::Writer;
 use mcplet::wire::Revision;
 
-use crate::findings::Finding;
+use crate::findings::{Finding, Stage, count, has_fault};
+use crate::peers::{PEERS, ToolFilter};
 use crate::rules::Level;
+use crate::secrets::mask;
 use crate::text::{excerpt, plural};
 
 const WIDTH: usize = 100;
@@ -18,6 +22,8 @@ const LABEL_WIDTH: usize = 10;
 pub struct Report {
     /// The name and version that the server gives.
     pub server: Option<(String, String)>,
+    pub is_http: bool,
+    pub filter: ToolFilter,
     /// Newest first.
     pub sessions: Vec<Session>,
     pub findings: Vec<Finding>,
@@ -26,7 +32,10 @@ pub struct Report {
 /// What a client of one revision saw.
 pub struct Session {
     pub revision: &'static Revision,
+    pub stage: Stage,
     pub tools: Vec<String>,
+    /// The other lists that were read, such as `prompts`, and their lengths.
+    pub others: Vec<(&'static str, usize)>,
     /// From starting the server, or the first request, to the end of the list.
     pub time: Duration,
 }
@@ -36,20 +45,32 @@ pub struct Session {
 pub struct Colour(pub bool);
 
 impl Colour {
-    fn paint(self, code: u8, text: &str) -> String {
+    pub fn of(stream: &impl IsTerminal) -> Colour {
+        Colour(
+            takes_escapes(stream) && env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+        )
+    }
+
+    pub fn paint(self, code: u8, text: &str) -> String {
         if self.0 { format!("\x1b[1;{code}m{text}\x1b[0m") } else { text.into() }
     }
 }
 
-const RED: u8 = 31;
-const GREEN: u8 = 32;
-const YELLOW: u8 = 33;
-
-pub fn faults(findings: &[Finding]) -> usize {
-    findings.iter().filter(|finding| finding.rule.level == Level::Fault).count()
+pub fn takes_escapes(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && env::var_os("TERM").is_none_or(|term| term != "dumb")
 }
 
+pub const RED: u8 = 31;
+pub const GREEN: u8 = 32;
+pub const YELLOW: u8 = 33;
+
 impl Report {
+    /// The longest list of tools that any revision gets.
+    pub fn tools(&self) -> &[String] {
+        let lists = self.sessions.iter().map(|session| &*session.tools);
+        lists.max_by_key(|tools| tools.len()).unwrap_or_default()
+    }
+
     pub fn to_text(&self, colour: Colour) -> String {
         let mut out = String::new();
         if let Some((name, version)) = &self.server {
@@ -71,39 +92,72 @@ impl Report {
             };
             previous = tools;
         }
-        let verdict = match faults(&self.findings) {
+        let others = self.sessions.first().map(|session| &*session.others).unwrap_or_default();
+        if !others.is_empty() {
+            let counts: Vec<String> =
+                others.iter().map(|(key, count)| format!("{key} {count}")).collect();
+            let _ = writeln!(out, "  also listed: {}", counts.join(", "));
+        }
+        let verdict = match count(&self.findings, Level::Fault) {
             0 => colour.paint(GREEN, "No faults."),
             count => colour.paint(RED, &(plural(count, "fault") + ".")),
         };
-        format!("{out}{}\n{verdict}\n", findings_text(&self.findings, colour))
+        format!("{out}{}\n{verdict}\n", findings_text(&self.findings, colour, &mut Vec::new()))
     }
 
     pub fn to_json(&self) -> String {
         let mut out = Writer::new();
-        out.open_object().key("ok").bool(faults(&self.findings) == 0);
+        self.write_members(out.open_object().key("ok").bool(!has_fault(&self.findings)));
+        findings_json(&mut out, &self.findings).close_object().to_text() + "\n"
+    }
+
+    /// Writes `server`, `revisions` and `clients`.
+    pub fn write_members(&self, out: &mut Writer) {
         if let Some((name, version)) = &self.server {
             out.key("server").open_object().key("name").string(name);
             out.key("version").string(version).close_object();
         }
         out.key("revisions").open_array();
-        for Session { revision, tools, time } in &self.sessions {
+        for Session { revision, tools, time, others, .. } in &self.sessions {
             out.open_object().key("revision").string(revision.name);
             out.key("era").string(if revision.stateless { "modern" } else { "legacy" });
-            out.key("listMs").number(time.as_micros() as f64 / 1e3);
-            out.key("tools").strings(tools.iter().map(String::as_str)).close_object();
+            out.key("listMs").number(time.as_micros() as f64 / 1e3).key("tools").open_array();
+            for name in tools {
+                out.string(&mask(name));
+            }
+            out.close_array();
+            for &(key, count) in others {
+                out.key(key).unsigned(count as u64);
+            }
+            out.close_object();
         }
-        findings_json(out.close_array(), &self.findings).close_object().to_text() + "\n"
+        out.close_array().key("clients").open_object();
+        for (column, peer) in PEERS.iter().enumerate() {
+            match self.tools_for(column) {
+                Some(count) => out.key(peer.id).unsigned(count as u64),
+                None => out.key(peer.id).null(),
+            };
+        }
+        out.close_object();
     }
 }
 
-pub fn findings_text(findings: &[Finding], colour: Colour) -> String {
+/// What a rule breaks, and its fix, are left out if its id is among those `explained` already.
+pub fn findings_text(
+    findings: &[Finding],
+    colour: Colour,
+    explained: &mut Vec<&'static str>,
+) -> String {
     let mut out = String::new();
-    for Finding { rule, seen, more } in findings {
+    for Finding { rule, seen, more, .. } in findings {
         let code = if rule.level == Level::Fault { RED } else { YELLOW };
         let _ = writeln!(out, "\n{} {}", colour.paint(code, rule.level.name()), rule.id);
         let sightings = seen.iter().flat_map(|seen| seen.lines()).chain(more.then_some("and more"));
-        let parts =
-            [("seen", sightings.collect()), ("breaks", wrap(rule.breaks)), ("fix", wrap(rule.fix))];
+        let mut parts = vec![("seen", sightings.collect())];
+        if !explained.contains(&rule.id) {
+            parts.extend([("breaks", wrap(rule.breaks)), ("fix", wrap(rule.fix))]);
+            explained.push(rule.id);
+        }
         for (label, lines) in parts {
             for (index, line) in lines.iter().enumerate() {
                 let _ = writeln!(out, "  {:8}{line}", if index == 0 { label } else { "" });
@@ -127,7 +181,7 @@ fn wrap(mut text: &str) -> Vec<&str> {
 /// Writes the `findings` member.
 pub fn findings_json<'w>(out: &'w mut Writer, findings: &[Finding]) -> &'w mut Writer {
     out.key("findings").open_array();
-    for Finding { rule, seen, more } in findings {
+    for Finding { rule, seen, more, .. } in findings {
         out.open_object().key("id").string(rule.id).key("level").string(rule.level.name());
         out.key("seen").strings(seen.iter().map(String::as_str)).key("more").bool(*more);
         out.key("breaks").string(rule.breaks).key("fix").string(rule.fix).close_object();

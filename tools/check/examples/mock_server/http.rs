@@ -16,6 +16,7 @@ static ASKER: Mutex<Option<mpsc::Sender<Value>>> = Mutex::new(None);
 
 struct Request {
     method: String,
+    path: String,
     headers: HashMap<String, String>,
     body: Value,
 }
@@ -48,6 +49,7 @@ fn read(stream: &TcpStream) -> io::Result<Request> {
     stream.read_exact(&mut body)?;
     Ok(Request {
         method: parsed.method.unwrap().into(),
+        path: parsed.path.unwrap().into(),
         headers,
         body: serde_json::from_slice(&body).unwrap_or_default(),
     })
@@ -68,6 +70,8 @@ fn refusal<'a>(plan: &'a Value, request: &Request) -> Option<(&'a Value, String)
     let mut wanted = http["require"].as_object().into_iter().flatten();
     let (status, text) = if header("origin").is_some() && !http["origin"].is_null() {
         ("origin", String::new())
+    } else if !header("host").is_some_and(|host| host.starts_with("127.0.0.1")) {
+        ("host", String::new())
     } else if !http["always"].is_null() {
         ("always", "<html>Not here</html>".into())
     } else if http["only"].as_str().is_none_or(|method| body["method"] == method)
@@ -90,6 +94,11 @@ fn refusal<'a>(plan: &'a Value, request: &Request) -> Option<(&'a Value, String)
 fn respond(plan: &Value, request: &Request, mut stream: &TcpStream) -> io::Result<()> {
     let (http, body) = (&plan["http"], &request.body);
     let kind = http["type"].as_str().unwrap();
+    if request.method == "GET" && http["sse_at"] == *request.path {
+        head(stream, &json!(200), SSE)?;
+        stream.write_all(b"event: endpoint\ndata: /messages?session=1\n\n")?;
+        return stream.read(&mut [0]).map(drop);
+    }
     if let Some((status, text)) = refusal(plan, request) {
         head(stream, status, "application/json")?;
         return stream.write_all(text.as_bytes());

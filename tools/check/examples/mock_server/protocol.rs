@@ -66,6 +66,11 @@ pub fn answer(plan: &Value, request: &Value) -> Act {
             eprintln!("mock: cannot cope with {method}");
             std::process::exit(3)
         }
+        "locked" => {
+            eprint!("database is locked");
+            return Act::Silence;
+        }
+        "panic" => eprintln!("thread 'tool' panicked at src/main.rs:7:9:\nindex out of bounds"),
         "silence" => return Act::Silence,
         "error" => return Act::Send(error(&request, -32603, "the database is away")),
         "only-later" => return Act::Send(unsupported(&request, "2031-01-01")),
@@ -85,13 +90,14 @@ pub fn answer(plan: &Value, request: &Value) -> Act {
         "once" if SERVED.swap(true, Ordering::Relaxed) => {
             return Act::Send(error(&request, -32600, "already initialized"));
         }
-        "" | "once" | "pretty" | "after-print" | "nan" => {}
+        "" | "once" | "pretty" | "after-print" | "nan" | "half-emoji" => {}
         unknown => panic!("no such quirk: {unknown}"),
     }
     match (soundly(plan, &request), quirk) {
         (Act::Send(reply), "pretty") => Act::Raw(format!("{reply:#}")),
         (Act::Send(reply), "after-print") => Act::Raw(format!("working...{reply}")),
         (Act::Send(reply), "nan") => Act::Raw(reply.to_string().replace(r#""string""#, "NaN")),
+        (Act::Send(reply), "half-emoji") => Act::Raw(reply.to_string().replace("Says", r"\ud83d")),
         (act, _) => act,
     }
 }
@@ -155,7 +161,11 @@ fn soundly(plan: &Value, request: &Value) -> Act {
             let complete = plan["cache"].get("resultType").filter(|_| modern);
             merged(complete.map_or(json!({}), |kind| json!({"resultType": kind})), &result)
         }
-        _ => return refuse(-32601, "method not found"),
+        method => match (plan["results"].get(method), modern) {
+            (Some(result), true) => merged(plan["cache"].clone(), result),
+            (Some(result), false) => result.clone(),
+            (None, _) => return refuse(-32601, "method not found"),
+        },
     };
     let reply = json!({"id": request["id"], "result": result});
     Act::Send(merged(reply, &plan["envelope"]))

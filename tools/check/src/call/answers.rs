@@ -6,8 +6,8 @@ use std::io::{self, IsTerminal};
 use mcplet::json::{Json, JsonBuf, Kind};
 
 use super::form;
-use crate::client::own;
-use crate::text::{member, printable};
+use crate::client::known_json;
+use crate::text::{member, safe};
 
 /// The questions that one call may ask.
 pub const MAX_QUESTIONS: usize = 32;
@@ -51,11 +51,11 @@ impl<'a> Answers<'a> {
     pub fn answer(&self, question: Json<'_>) -> JsonBuf {
         let index = self.asked.replace(self.asked.get() + 1);
         if index >= MAX_QUESTIONS {
-            return own(r#"{"action":"cancel"}"#).to_buf();
+            return known_json(r#"{"action":"cancel"}"#).to_buf();
         }
         let url = member(question, "url");
         let text = format!("{} {url}", member(question, "message"));
-        eprintln!("The server asks: {}", printable(text.trim(), &['\n']));
+        eprintln!("The server asks: {}", safe(text.trim(), &['\n']));
         let answer = self.given.get(index).cloned().or_else(|| ask(question));
         self.lacking.set(self.lacking.get() || answer.is_none());
         let result = match answer.unwrap_or(Answer::Cancel) {
@@ -64,7 +64,7 @@ impl<'a> Answers<'a> {
             Answer::Decline => r#"{"action":"decline"}"#.into(),
             Answer::Cancel => r#"{"action":"cancel"}"#.into(),
         };
-        own(&result).to_buf()
+        known_json(&result).to_buf()
     }
 }
 

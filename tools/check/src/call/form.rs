@@ -4,7 +4,7 @@ use std::io::{self, BufRead, Write};
 
 use mcplet::json::{Json, Writer};
 
-use crate::client::own;
+use crate::client::known_json;
 use crate::text::{excerpt, member};
 
 /// Prompts for each field. Returns the content to accept with, or `None` to decline.
@@ -13,11 +13,11 @@ pub fn fill(
     input: &mut dyn BufRead,
     screen: &mut dyn Write,
 ) -> io::Result<Option<String>> {
-    let schema = question.get("requestedSchema").unwrap_or(own("{}"));
-    let fields = schema.get("properties").unwrap_or(own("{}"));
+    let schema = question.get("requestedSchema").unwrap_or(known_json("{}"));
+    let fields = schema.get("properties").unwrap_or(known_json("{}"));
     let mut terminal = Terminal { input, screen };
     if fields.members().next().is_none() {
-        let consent = terminal.read("Accept?", own(r#"{"type":"boolean"}"#), true)?;
+        let consent = terminal.read("Accept?", known_json(r#"{"type":"boolean"}"#), true)?;
         return Ok(consent.filter(|consent| consent == "true").map(|_| "{}".into()));
     }
     let mut content = Writer::new();
@@ -28,7 +28,7 @@ pub fn fill(
             None => return Ok(None),
             Some("") => {}
             Some(value) => {
-                content.key(&key).json(own(value));
+                content.key(&key).json(known_json(value));
             }
         }
     }
@@ -117,7 +117,7 @@ mod tests {
     use super::*;
 
     fn answer(question: &str, typed: &str) -> Option<String> {
-        fill(own(question), &mut typed.as_bytes(), &mut Vec::new()).unwrap()
+        fill(known_json(question), &mut typed.as_bytes(), &mut Vec::new()).unwrap()
     }
 
     const FORM: &str = r#"{"requestedSchema": {"required": ["sure", "count"], "properties": {

@@ -41,8 +41,8 @@ pub fn run(target: &Target, timeout: Duration, call: &Call) -> Result<Outcome, S
     let replica =
         call.replica.as_ref().map(connect).transpose().map_err(|loss| loss.to_string())?;
 
-    let listing = client.list();
-    let tool = listing.tools().find(|tool| member(*tool, "name") == call.tool);
+    let listing = client.list_tools();
+    let tool = listing.entries().find(|tool| member(*tool, "name") == call.tool);
     let mut rounds = Rounds {
         call,
         headers: Vec::new(),
@@ -59,13 +59,13 @@ pub fn run(target: &Target, timeout: Duration, call: &Call) -> Result<Outcome, S
     }
     let result = rounds.run(&mut client)?;
     if let Ok(result) = &result {
-        check::call_result(&findings, revision, result.json());
+        check::call_result(&findings, revision, tool, result.json());
     }
 
     let mut outcome = Outcome { revision, result, findings: findings.take(), mistake: None };
     outcome.mistake =
         if outcome.failed() && tool.is_none() && matches!(listing.end, ListEnd::Complete) {
-            let names: Vec<String> = listing.tools().map(|tool| member(tool, "name")).collect();
+            let names: Vec<String> = listing.entries().map(|tool| member(tool, "name")).collect();
             Some(format!(
                 "the server lists no tool {:?}; it has: {}",
                 call.tool,

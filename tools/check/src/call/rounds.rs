@@ -1,12 +1,11 @@
 //! Sending a call, and sending it again with the answers for as long as the server asks.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use mcplet::json::{Json, JsonBuf, Writer};
 use mcplet::wire::lint;
 
 use super::Call;
 use super::answers::MAX_QUESTIONS;
-use crate::client::{Client, Failure, Request, own};
+use crate::client::{Client, Failure, Request, header_value, known_json};
 use crate::findings::Findings;
 use crate::link::Headers;
 use crate::rules;
@@ -28,16 +27,6 @@ pub fn mirrored_headers(call: &Call, tool: Option<Json<'_>>) -> Headers {
     headers
 }
 
-/// `text` as it is where HTTP keeps it intact, else as `=?base64?…?=`.
-fn header_value(text: &str) -> String {
-    let is_visible = text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t'));
-    let looks_encoded = text.starts_with("=?base64?") && text.ends_with("?=");
-    if is_visible && text.trim() == text && !looks_encoded {
-        return text.into();
-    }
-    format!("=?base64?{}?=", BASE64_STANDARD.encode(text))
-}
-
 pub struct Rounds<'a> {
     pub call: &'a Call,
     pub headers: Headers,
@@ -48,7 +37,8 @@ pub struct Rounds<'a> {
 }
 
 impl<'a> Rounds<'a> {
-    /// Calls until the result is final. The outer error is a replica that cannot be reached.
+    /// Calls until the result is final. The outer error is a replica that cannot be reached, or
+    /// one of the checker's own limits.
     pub fn run(&mut self, first: &mut Client<'a>) -> Result<Result<JsonBuf, String>, String> {
         let (call, revision) = (self.call, first.revision);
         let blank = |headers: &Headers| {
@@ -68,6 +58,7 @@ impl<'a> Rounds<'a> {
                     self.findings.add(&rules::UNSHARED_STATE, seen);
                     return Ok(Err(failure.to_string()));
                 }
+                Err(failure) if failure.is_limit() => return Err(failure.to_string()),
                 Err(failure) if elsewhere => return Err(format!("--retry-url: {failure}")),
                 Err(failure) => return Ok(Err(failure.to_string())),
             };
@@ -77,7 +68,9 @@ impl<'a> Rounds<'a> {
             request = blank(&self.headers);
             if let Some(questions) = result.json().get("inputRequests") {
                 match self.responses(questions) {
-                    Ok(responses) => request = request.json("inputResponses", own(&responses)),
+                    Ok(responses) => {
+                        request = request.json("inputResponses", known_json(&responses))
+                    }
                     Err(why) => return Ok(Err(why)),
                 }
             }
@@ -99,7 +92,8 @@ impl<'a> Rounds<'a> {
                     excerpt(&method)
                 ));
             }
-            out.key(&key).json((self.answer)(question.get("params").unwrap_or(own("{}"))).json());
+            out.key(&key)
+                .json((self.answer)(question.get("params").unwrap_or(known_json("{}"))).json());
         }
         Ok(out.close_object().to_text())
     }

@@ -4,19 +4,20 @@
 use mcplet::wire::{Revision, code};
 
 use super::UNKNOWN_VERSION;
-use crate::client::{Client, PROBE_PATIENCE, Reply, Request};
+use crate::client::{Client, PROBE_PATIENCE, Reply, Request, TOO_MANY_REQUESTS};
 use crate::findings::Findings;
 use crate::link::Loss;
 use crate::rules::{self, Rule};
 
 /// A reserved name (RFC 2606), which is on nobody's list. It is only ever sent as a header's value.
-const FOREIGN_ORIGIN: &str = "https://mcplet-check.invalid";
+const FOREIGN_HOST: &str = "mcplet-check.invalid";
 
 /// Ends the handshake as clients do.
 pub fn initialized(client: &mut Client<'_>, findings: &Findings) {
     let what = "notifications/initialized";
     match client.initialized() {
         None => {}
+        Some(Ok(head)) if head.status == TOO_MANY_REQUESTS => {}
         Some(Ok(head)) if head.is_success() => status(findings, what, head.status, 202),
         Some(Ok(head)) => {
             findings.add(&rules::INITIALIZED_REFUSED, format!("{what} got HTTP {}", head.status))
@@ -29,7 +30,8 @@ pub fn initialized(client: &mut Client<'_>, findings: &Findings) {
 pub fn stream(client: &mut Client<'_>, findings: &Findings) {
     match client.listen() {
         // Some sound servers send no head until the first event.
-        None | Some(Err(Loss::Silent(_))) => {}
+        None | Some(Err(Loss::Silent(..))) => {}
+        Some(Ok(head)) if head.status == TOO_MANY_REQUESTS => {}
         Some(Ok(head)) if head.is_success() && head.is_stream() => {}
         Some(Ok(head)) if head.is_success() || head.status == 405 => {
             status(findings, "GET with no stream", head.status, 405)
@@ -41,26 +43,41 @@ pub fn stream(client: &mut Client<'_>, findings: &Findings) {
     }
 }
 
-/// Opens `revision` again over HTTP, on a fresh client, as a page on a foreign site would.
-pub fn origin(mut client: Client<'_>, findings: &Findings, revision: &Revision) {
-    let request = match revision.stateless {
-        true => Request::new("server/discover", revision),
-        false => Request::initialize(revision.name),
+/// Opens `revision` again over HTTP as a page on a foreign site would, and if that is served, as
+/// such a page would after DNS rebinding.
+pub fn origin<'a>(
+    connect: impl Fn() -> Result<Client<'a>, Loss>,
+    findings: &Findings,
+    revision: &Revision,
+) {
+    let origin = format!("https://{FOREIGN_HOST}");
+    let opening = || match revision.stateless {
+        true => Request::new("server/discover", revision).header("origin", &origin),
+        false => Request::initialize(revision.name).header("origin", &origin),
     };
-    let request = request.header("origin", FOREIGN_ORIGIN);
-    let what = format!("{} with Origin: {FOREIGN_ORIGIN}", request.method);
-    let reply =
-        if revision.stateless { client.send(&request) } else { client.initialize(&request) };
-    match (reply.outcome, reply.head) {
-        (Ok(_), _) => findings.add(&rules::FOREIGN_ORIGIN, format!("{what} was served")),
-        (Err(_), Some(head)) => status(findings, &what, head.status, 403),
-        (Err(_), None) => {}
+    let send = |request: Request<'_>| {
+        let mut client = connect().ok()?;
+        client.is_provoking = true;
+        Some(if revision.stateless { client.send(&request) } else { client.initialize(&request) })
+    };
+    let what = format!("{} with Origin: {origin}", opening().method);
+    match send(opening()) {
+        Some(Reply { outcome: Ok(_), .. }) => {}
+        Some(Reply { head: Some(head), .. }) => return status(findings, &what, head.status, 403),
+        _ => return,
+    }
+    if send(opening().header("host", FOREIGN_HOST)).is_some_and(|reply| reply.outcome.is_ok()) {
+        findings.add(&rules::FOREIGN_ORIGIN, format!("{what} was served, also with that Host"));
+    } else {
+        findings
+            .add(&rules::ORIGIN_UNCHECKED, format!("{what} was served, but not with that Host"));
     }
 }
 
 /// The refusals that 2026-07-28 defines.
 pub fn refusals(client: &mut Client<'_>, findings: &Findings) {
     let (http, revision) = (client.is_http(), client.revision);
+    client.is_provoking = true;
     let mut send = |request: Request<'_>| client.send_within(&request, PROBE_PATIENCE);
     let discover = || Request::new("server/discover", revision);
 
@@ -80,6 +97,7 @@ pub fn refusals(client: &mut Client<'_>, findings: &Findings) {
 fn refused(findings: &Findings, what: &str, reply: &Reply, code: i32, otherwise: &'static Rule) {
     match (&reply.outcome, &reply.head) {
         (Ok(_), _) => findings.add(otherwise, format!("{what} was served")),
+        (Err(failure), _) if failure.is_limit() => {}
         (Err(failure), _) if failure.code() != Some(code) => {
             findings.add(otherwise, format!("{what} got {failure}"));
         }
@@ -89,7 +107,7 @@ fn refused(findings: &Findings, what: &str, reply: &Reply, code: i32, otherwise:
 }
 
 fn status(findings: &Findings, what: &str, seen: u16, wanted: u16) {
-    if seen != wanted {
+    if seen != wanted && seen != TOO_MANY_REQUESTS {
         findings.add(&rules::HTTP_STATUS, format!("{what} got HTTP {seen}, not {wanted}"));
     }
 }

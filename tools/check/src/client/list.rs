@@ -1,4 +1,4 @@
-//! Fetching every page of the tool list, within bounds.
+//! Fetching every page of a list, within bounds.
 
 use std::time::Instant;
 
@@ -7,11 +7,13 @@ use mcplet::json::{Json, JsonBuf};
 use super::{Client, Failure};
 use crate::link::{Loss, MAX_MESSAGE};
 
-/// The pages that Claude Code reads.
+/// The most pages that Claude Code reads.
 pub const MAX_PAGES: usize = 64;
 
-/// The pages of a tool list, and why there are no more.
+/// The pages of a list, and why there are no more.
 pub struct Listing {
+    /// The member of each page that holds the entries.
+    key: &'static str,
     pub pages: Vec<JsonBuf>,
     pub end: ListEnd,
 }
@@ -24,18 +26,27 @@ pub enum ListEnd {
 }
 
 impl Listing {
-    pub fn tools(&self) -> impl Iterator<Item = Json<'_>> {
-        self.pages.iter().filter_map(|page| page.json().get("tools")).flat_map(Json::items)
+    pub fn entries(&self) -> impl Iterator<Item = Json<'_>> {
+        self.entries_in_first(self.pages.len())
+    }
+
+    pub fn entries_in_first(&self, pages: usize) -> impl Iterator<Item = Json<'_>> {
+        let pages = self.pages.iter().take(pages);
+        pages.filter_map(|page| page.json().get(self.key)).flat_map(Json::items)
     }
 }
 
 impl Client<'_> {
-    /// Follows the cursors of `tools/list`. The timeout and the size limit cover all the pages.
-    pub fn list(&mut self) -> Listing {
+    pub fn list_tools(&mut self) -> Listing {
+        self.list("tools/list", "tools")
+    }
+
+    /// Follows the cursors of a list. The timeout and the size limit cover all the pages.
+    pub fn list(&mut self, method: &str, key: &'static str) -> Listing {
         let (start, mut size) = (Instant::now(), 0);
         let (mut pages, mut cursors) = (Vec::new(), Vec::<String>::new());
         let end = loop {
-            let mut request = self.request("tools/list");
+            let mut request = self.request(method);
             if let Some(cursor) = cursors.last() {
                 request = request.text("cursor", cursor);
             }
@@ -51,12 +62,12 @@ impl Client<'_> {
             size += page.json().raw().len();
             pages.push(page);
             match cursor {
-                _ if size > MAX_MESSAGE => break ListEnd::Failed(Loss::TooLong.into()),
+                _ if size > MAX_MESSAGE => break ListEnd::Failed(Loss::too_long().into()),
                 None => break ListEnd::Complete,
                 Some(_) if pages.len() == MAX_PAGES => break ListEnd::TooManyPages,
                 Some(cursor) => cursors.push(cursor),
             }
         };
-        Listing { pages, end }
+        Listing { key, pages, end }
     }
 }

@@ -12,8 +12,9 @@ use mcplet::json::{Json, JsonBuf, Kind};
 use mcplet::wire::Revision;
 
 pub use list::{ListEnd, Listing, MAX_PAGES};
-pub use reply::{Failure, Reply};
-pub use request::{Request, own};
+pub use receive::is_frame_header;
+pub use reply::{Failure, Reply, TOO_MANY_REQUESTS};
+pub use request::{Request, header_value, known_json};
 
 use crate::findings::Findings;
 use crate::link::{Event, Head, Headers, Link, Loss, Target, Verb};
@@ -30,7 +31,7 @@ pub type Answerer<'a> = &'a dyn Fn(Json<'_>) -> JsonBuf;
 pub struct Client<'a> {
     link: Link,
     findings: &'a Findings,
-    timeout: Duration,
+    pub timeout: Duration,
     pub answerer: Option<Answerer<'a>>,
     /// The revision in which requests are spelt.
     pub revision: &'static Revision,
@@ -38,6 +39,10 @@ pub struct Client<'a> {
     session: Headers,
     last_id: u64,
     served: usize,
+    /// Whether a reply came to a request that had been given up.
+    pub answered_late: bool,
+    /// Set for requests that no real client sends. What they provoke is no fault of the server's.
+    pub is_provoking: bool,
 }
 
 impl<'a> Client<'a> {
@@ -52,6 +57,8 @@ impl<'a> Client<'a> {
             session: vec![],
             last_id: 0,
             served: 0,
+            answered_late: false,
+            is_provoking: false,
         })
     }
 
@@ -112,7 +119,8 @@ impl<'a> Client<'a> {
     pub fn send_within(&mut self, request: &Request<'_>, patience: Duration) -> Reply {
         self.last_id += 1;
         let headers = [self.session.clone(), request.headers.clone()].concat();
-        let ticket = self.link.send(Verb::Post(request.body(Some(self.last_id))), headers);
+        let body = request.body(Some(self.last_id));
+        let ticket = self.link.send(Verb::Post(body), headers);
         let mut head = None;
         let outcome = self.receive(ticket, patience, &mut head);
         Reply { head, outcome }
@@ -123,7 +131,7 @@ impl<'a> Client<'a> {
             (self.link.send(verb, self.session.clone()), Instant::now() + patience);
         while self.is_http() {
             match self.link.next(deadline) {
-                None => return Some(Err(Loss::Silent(patience))),
+                None => return Some(Err(self.link.silence(patience))),
                 Some((from, Event::Head(head))) if from == ticket => return Some(Ok(head)),
                 Some((from, Event::End(loss))) if from == ticket => return Some(Err(loss)),
                 Some(_) => {}

@@ -7,6 +7,9 @@ use mcplet::json::{Json, JsonBuf};
 use crate::link::{Head, Loss};
 use crate::text::{excerpt, member, shown, stray};
 
+/// A check makes more requests than a client does, so this status may be its own doing.
+pub const TOO_MANY_REQUESTS: u16 = 429;
+
 /// What came of a request, with the HTTP head if there was one.
 pub struct Reply {
     pub head: Option<Head>,
@@ -20,6 +23,8 @@ pub enum Failure {
     Error(JsonBuf),
     /// An answer that is not the protocol's, such as a proxy's page or a demand for a token.
     Other(String),
+    /// On stdio, a `Content-Length` header came and no line with a reply.
+    Framed,
     Lost(Loss),
 }
 
@@ -30,15 +35,22 @@ impl Failure {
     }
 
     pub fn is_silence(&self) -> bool {
-        matches!(self, Failure::Lost(Loss::Silent(_)))
+        matches!(self, Failure::Lost(Loss::Silent(..)))
+    }
+
+    pub fn is_limit(&self) -> bool {
+        matches!(self, Failure::Lost(Loss::Limit(_)))
     }
 
     pub(super) fn http(head: &Head, body: &[u8]) -> Failure {
         let hint = match (head.status, &head.location) {
+            (TOO_MANY_REQUESTS, _) => {
+                return Loss::Limit("HTTP 429: the server wants fewer requests".into()).into();
+            }
             (300..=399, Some(location)) => {
                 format!(" (redirects to {}; check that URL)", excerpt(location))
             }
-            (401, _) => " (give a valid token with --header 'Authorization: Bearer TOKEN')".into(),
+            (401, _) => " (it wants a login; give a valid token with --header 'Authorization: Bearer TOKEN')".into(),
             (404 | 405, _) => " (is this the Streamable HTTP endpoint, often /mcp?)".into(),
             _ => String::new(),
         };
@@ -67,6 +79,7 @@ impl fmt::Display for Failure {
                 error.get("data").map_or(Ok(()), |data| write!(f, " {}", shown(Some(data))))
             }
             Failure::Other(text) => f.write_str(text),
+            Failure::Framed => f.write_str("its messages come after a Content-Length header"),
             Failure::Lost(loss) => loss.fmt(f),
         }
     }

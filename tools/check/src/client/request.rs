@@ -1,5 +1,6 @@
-//! Spelling a request for one era: its body, and the headers that mirror it.
+//! Writing a request for one era: its body, and the headers that mirror it.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use mcplet::json::{Json, Writer};
 use mcplet::wire::Revision;
 
@@ -62,13 +63,14 @@ impl<'a> Request<'a> {
         if !self.params.is_empty() || self.version.is_some() {
             out.key("params").open_object();
             for (key, value) in &self.params {
-                out.key(key).json(own(value));
+                out.key(key).json(known_json(value));
             }
             if let Some(version) = self.version {
                 out.key("_meta").open_object();
                 out.key("io.modelcontextprotocol/protocolVersion").string(version);
-                out.key("io.modelcontextprotocol/clientInfo").json(own(&identity()));
-                out.key("io.modelcontextprotocol/clientCapabilities").json(own(CAPABILITIES));
+                out.key("io.modelcontextprotocol/clientInfo").json(known_json(&identity()));
+                out.key("io.modelcontextprotocol/clientCapabilities")
+                    .json(known_json(CAPABILITIES));
                 out.close_object();
             }
             out.close_object();
@@ -77,11 +79,30 @@ impl<'a> Request<'a> {
     }
 }
 
+/// `text` as it is where HTTP keeps it intact, else as `=?base64?…?=`.
+pub fn header_value(text: &str) -> String {
+    let is_visible = text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t'));
+    let looks_encoded = text.starts_with("=?base64?") && text.ends_with("?=");
+    if is_visible && text.trim() == text && !looks_encoded {
+        return text.into();
+    }
+    format!("=?base64?{}?=", BASE64_STANDARD.encode(text))
+}
+
 fn identity() -> String {
     format!(r#"{{"name":"mcplet-check","version":"{}"}}"#, env!("CARGO_PKG_VERSION"))
 }
 
+/// Whether `message` is one that only a client sends, so that it can only be ours come back.
+pub fn is_echo(message: Json<'_>) -> bool {
+    const OURS: [&str; 3] = ["initialize", "server/discover", "notifications/initialized"];
+    const FAMILIES: [&str; 4] = ["tools/", "prompts/", "resources/", "skills/"];
+    message.get("method").and_then(Json::as_str).is_some_and(|method| {
+        OURS.contains(&&*method) || FAMILIES.iter().any(|family| method.starts_with(family))
+    })
+}
+
 /// JSON that this program wrote, or has already read once.
-pub fn own(text: &str) -> Json<'_> {
+pub fn known_json(text: &str) -> Json<'_> {
     Json::parse(text).expect("the text is known to be JSON")
 }

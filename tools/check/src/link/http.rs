@@ -2,14 +2,17 @@
 
 use std::io::Read;
 use std::net::IpAddr;
-use std::sync::Arc;
 use std::thread;
+use std::time::Duration;
 
-use ureq::http::{HeaderMap, Method, Request, Response, Uri, header};
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::http::{HeaderMap, HeaderName, HeaderValue, Method, Request, Response, Uri, header};
+use ureq::tls::TlsConfig;
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{ConnectProxyConnector, Connector, TcpConnector};
 use ureq::{Agent, Body, Proxy};
 
-use super::{Event, Events, Loss, MAX_MESSAGE, Ticket, sse};
+use super::{Event, Events, Loss, MAX_MESSAGE, Ticket, Trust, sse, tls};
+use crate::secrets;
 use crate::text::excerpt;
 
 const JSON: &str = "application/json";
@@ -48,13 +51,19 @@ impl Head {
     }
 }
 
-pub fn parse_url(text: &str) -> Result<Uri, String> {
-    let text = text.trim();
-    let url =
-        text.parse::<Uri>().ok().filter(|url| url.host().is_some_and(|host| !host.is_empty()));
-    url.filter(|url| matches!(url.scheme_str(), Some("http" | "https"))).ok_or_else(|| {
-        format!("{text:?} is not an http:// or https:// URL; a command goes after `--`")
-    })
+pub fn parse_url(text: &str) -> Option<Uri> {
+    let url: Uri = text.trim().parse().ok()?;
+    let has_host = url.host().is_some_and(|host| !host.is_empty());
+    (has_host && matches!(url.scheme_str(), Some("http" | "https"))).then_some(url)
+}
+
+/// One of the user's headers. Its value is masked from here on.
+pub fn parse_header(name: &str, value: &str) -> Option<(HeaderName, HeaderValue)> {
+    let parsed = name.trim().parse().ok()?;
+    secrets::hide(name.trim(), value);
+    let mut value: HeaderValue = value.trim().parse().ok()?;
+    value.set_sensitive(true);
+    Some((parsed, value))
 }
 
 #[derive(Clone)]
@@ -66,18 +75,9 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// Trusts the `authorities`, or Mozilla's when there are none.
-    pub fn new(url: Uri, headers: HeaderMap, authorities: &[Certificate<'static>]) -> Endpoint {
-        let roots = match authorities {
-            [] => RootCerts::WebPki,
-            own => RootCerts::new_with_certs(own),
-        };
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum keys, but the runtime already builds it"
-        )]
-        let ring = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(ring).root_certs(roots);
+    /// Without `trust`, Mozilla's authorities are trusted.
+    pub fn new(url: Uri, headers: HeaderMap, trust: Option<&Trust>) -> Endpoint {
+        let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(tls::provider());
         let config = Agent::config_builder()
             .tls_config(tls.build())
             .proxy(if is_loopback(&url) { None } else { Proxy::try_from_env() })
@@ -86,8 +86,41 @@ impl Endpoint {
             // A redirect could carry the user's token to another host.
             .max_redirects(0)
             // A kept connection that the server has just closed would look like its fault.
-            .max_idle_connections(0);
-        Endpoint { url, agent: config.build().new_agent(), headers }
+            .max_idle_connections(0)
+            .build();
+        let agent = match trust {
+            None => config.new_agent(),
+            Some(trust) => {
+                let socket = ().chain(ConnectProxyConnector::default());
+                let connector = socket.chain(TcpConnector::default()).chain(trust.clone());
+                Agent::with_parts(config, connector, DefaultResolver::default())
+            }
+        };
+        Endpoint { url, agent, headers }
+    }
+
+    /// The same server, at another path.
+    pub fn at(&self, path: &'static str) -> Option<Endpoint> {
+        let mut parts = self.url.clone().into_parts();
+        parts.path_and_query = path.parse().ok();
+        Some(Endpoint { url: Uri::from_parts(parts).ok()?, ..self.clone() })
+    }
+
+    /// The other of `http` and `https`, if the URL names a port and that port answers to it.
+    /// The request that finds out carries none of the user's headers, path or credentials.
+    pub fn scheme_spoken_instead(&self, patience: Duration) -> Option<&'static str> {
+        let other = if self.url.scheme_str() == Some("http") { "https" } else { "http" };
+        let url = format!("{other}://{}:{}/", self.url.host()?, self.url.port()?);
+        let request = self.agent.get(url).config().timeout_global(Some(patience)).build();
+        // The agent's own TLS has no timeouts, so the wait is bounded from outside it.
+        let (sender, outcome) = std::sync::mpsc::channel();
+        thread::spawn(move || sender.send(request.call().map(|response| response.status())));
+        match outcome.recv_timeout(patience).ok()? {
+            // This is how nginx, Apache and Go say that a port wants TLS.
+            Ok(status) if other == "http" && status == 400 => None,
+            Ok(_) => Some(other),
+            Err(error) => is_about_certificate(&error).then_some(other),
+        }
     }
 
     pub(super) fn send(&self, verb: Verb, headers: Headers, ticket: Ticket, events: Events) {
@@ -97,9 +130,15 @@ impl Endpoint {
             let loss = match endpoint.run(verb, headers) {
                 Ok(response) => relay(response, report),
                 Err(error) => {
-                    let (url, error) = (&endpoint.url, excerpt(&error.to_string()));
+                    let hint = match is_about_certificate(&error) {
+                        true => {
+                            " (if you trust its certificate or authority, give it with --ca-file)"
+                        }
+                        false => "",
+                    };
+                    let (url, error) = (&endpoint.url, excerpt(&error.to_string()) + hint);
                     let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-                    let host = url.host().unwrap_or_default();
+                    let host = excerpt(url.host().unwrap_or_default());
                     Loss::Unreachable(format!("no response from {host}{port}: {error}"))
                 }
             };
@@ -120,7 +159,7 @@ impl Endpoint {
         let mut request = request.body(())?;
         request.headers_mut().extend(self.headers.clone());
         for (name, value) in own {
-            let name = header::HeaderName::try_from(name).map_err(ureq::http::Error::from)?;
+            let name = HeaderName::try_from(name).map_err(ureq::http::Error::from)?;
             request.headers_mut().insert(name, value.try_into().map_err(ureq::http::Error::from)?);
         }
         match body {
@@ -128,6 +167,15 @@ impl Endpoint {
             None => self.agent.run(request),
         }
     }
+}
+
+fn is_about_certificate(error: &ureq::Error) -> bool {
+    let tls = match error {
+        ureq::Error::Rustls(error) => Some(error),
+        ureq::Error::Io(error) => error.get_ref().and_then(|inner| inner.downcast_ref()),
+        _ => None,
+    };
+    matches!(tls, Some(rustls::Error::InvalidCertificate(_)))
 }
 
 fn is_loopback(url: &Uri) -> bool {
@@ -157,7 +205,11 @@ fn relay(response: Response<Body>, report: impl Fn(Event) -> bool) -> Loss {
         match stream.as_mut().map(|stream| stream.push(bytes, MAX_MESSAGE)) {
             Some(Ok(events)) => listened = events.into_iter().map(Event::Payload).all(&report),
             None if body.len() + bytes.len() <= MAX_MESSAGE => body.extend(bytes),
-            _ => return Loss::TooLong,
+            _ => return Loss::too_long(),
+        }
+        if stream.as_ref().is_some_and(|stream| stream.saw_endpoint) {
+            report(Event::SseEndpoint);
+            return Loss::Closed("the stream is one of the HTTP+SSE transport".into());
         }
     }
     if !body.is_empty() {

@@ -5,24 +5,27 @@
 
 mod group;
 mod http;
+mod launch;
 mod process;
 mod sse;
+mod stderr;
+mod tls;
 
-use std::ffi::OsString;
 use std::fmt;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::time::{Duration, Instant};
 
-pub use http::{Endpoint, Head, Headers, Verb, parse_url};
+pub use http::{Endpoint, Head, Headers, Verb, parse_header, parse_url};
+pub use launch::{Environment, Launch, SDK_VARIABLES, shell_environment, variable_name};
 use process::Process;
+pub use tls::Trust;
 
 /// The most that is read of one message, or of all the pages of one list.
 pub const MAX_MESSAGE: usize = 16 << 20;
 
 /// The server to talk to.
 pub enum Target {
-    /// A program and its arguments.
-    Command(Vec<OsString>),
+    Command(Launch),
     Url(Endpoint),
 }
 
@@ -35,6 +38,8 @@ pub enum Event {
     Head(Head),
     /// A line, a body or an SSE event: what should be one message.
     Payload(Vec<u8>),
+    /// The `endpoint` event, with which the retired HTTP+SSE transport opens its stream.
+    SseEndpoint,
     End(Loss),
 }
 
@@ -44,16 +49,25 @@ pub enum Loss {
     Unreachable(String),
     /// The process has exited or the response has ended.
     Closed(String),
-    TooLong,
-    Silent(Duration),
+    /// The checker went as far as it can. This says nothing against the server.
+    Limit(String),
+    /// How long was waited, and the last lines of the server's stderr.
+    Silent(Duration, String),
+}
+
+impl Loss {
+    pub fn too_long() -> Loss {
+        Loss::Limit(format!("a reply is over the checker's limit of {} MiB", MAX_MESSAGE >> 20))
+    }
 }
 
 impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Loss::Unreachable(why) | Loss::Closed(why) => f.write_str(why),
-            Loss::TooLong => write!(f, "the reply is over the limit of {} MiB", MAX_MESSAGE >> 20),
-            Loss::Silent(time) => write!(f, "no reply within {:.1} s", time.as_secs_f64()),
+            Loss::Unreachable(why) | Loss::Closed(why) | Loss::Limit(why) => f.write_str(why),
+            Loss::Silent(time, stderr) => {
+                write!(f, "no reply within {:.1} s{stderr}", time.as_secs_f64())
+            }
         }
     }
 }
@@ -61,10 +75,10 @@ impl fmt::Display for Loss {
 /// A running server, or a place to send requests. Dropping it ends the processes that it started.
 pub struct Link {
     events: Receiver<(Ticket, Event)>,
-    way: Way,
+    transport: Transport,
 }
 
-enum Way {
+enum Transport {
     Stdio(Process),
     Http { endpoint: Endpoint, events: Events, sent: Ticket },
 }
@@ -72,39 +86,47 @@ enum Way {
 impl Link {
     pub fn open(target: &Target) -> Result<Link, Loss> {
         let (sender, events) = mpsc::sync_channel(2);
-        let way = match target {
-            Target::Command(command) => Way::Stdio(Process::start(command, sender)?),
+        let transport = match target {
+            Target::Command(launch) => Transport::Stdio(Process::start(launch, sender)?),
             Target::Url(endpoint) => {
-                Way::Http { endpoint: endpoint.clone(), events: sender, sent: 0 }
+                Transport::Http { endpoint: endpoint.clone(), events: sender, sent: 0 }
             }
         };
-        Ok(Link { events, way })
+        Ok(Link { events, transport })
     }
 
     pub fn is_http(&self) -> bool {
-        matches!(self.way, Way::Http { .. })
+        matches!(self.transport, Transport::Http { .. })
     }
 
     /// Sends without waiting. On stdio only the body of a POST means anything.
     pub fn send(&mut self, verb: Verb, headers: Headers) -> Ticket {
-        match (&mut self.way, verb) {
-            (Way::Http { endpoint, events, sent }, verb) => {
+        match (&mut self.transport, verb) {
+            (Transport::Http { endpoint, events, sent }, verb) => {
                 *sent += 1;
                 endpoint.send(verb, headers, *sent, events.clone());
                 return *sent;
             }
-            (Way::Stdio(process), Verb::Post(line)) => process.write(line),
-            (Way::Stdio(_), _) => {}
+            (Transport::Stdio(process), Verb::Post(line)) => process.write(line),
+            (Transport::Stdio(_), _) => {}
         }
         process::TICKET
+    }
+
+    /// The loss of having `waited` in vain.
+    pub fn silence(&self, waited: Duration) -> Loss {
+        match &self.transport {
+            Transport::Stdio(process) => Loss::Silent(waited, process.stderr.last_lines()),
+            Transport::Http { .. } => Loss::Silent(waited, String::new()),
+        }
     }
 
     /// The next event, or `None` once the deadline has passed.
     pub fn next(&mut self, deadline: Instant) -> Option<(Ticket, Event)> {
         let left = deadline.checked_duration_since(Instant::now())?;
-        match (self.events.recv_timeout(left), &mut self.way) {
-            (Err(mpsc::RecvTimeoutError::Disconnected), Way::Stdio(process)) => {
-                Some((process::TICKET, Event::End(process.epitaph())))
+        match (self.events.recv_timeout(left), &mut self.transport) {
+            (Err(mpsc::RecvTimeoutError::Disconnected), Transport::Stdio(process)) => {
+                Some((process::TICKET, Event::End(process.describe_exit())))
             }
             (event, _) => event.ok(),
         }

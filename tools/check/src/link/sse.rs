@@ -14,6 +14,8 @@ pub struct Decoder {
     /// Whether the event is named something other than `message`.
     foreign: bool,
     after_return: bool,
+    /// Whether an event was named `endpoint`.
+    pub saw_endpoint: bool,
 }
 
 impl Decoder {
@@ -50,6 +52,7 @@ impl Decoder {
             self.data.push(b'\n');
         } else if let Some(name) = line.strip_prefix(b"event:") {
             self.foreign = !matches!(name.trim_ascii(), b"" | b"message");
+            self.saw_endpoint |= name.trim_ascii() == b"endpoint";
         }
         None
     }

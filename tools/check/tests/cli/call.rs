@@ -103,7 +103,10 @@ fn a_failed_call_exits_1_and_is_not_repeated() {
         (json!({"/call": {"isError": true}}), "{}"),
         (json!({"/on/tools~1call": "error"}), "the database is away"),
         (json!({"/on/tools~1call": "exit"}), "cannot cope with tools/call"),
-        (json!({"/on/tools~1call": "endless-line"}), "over the limit"),
+        (
+            json!({"/on/tools~1call": "panic", "/call": {"isError": true}}),
+            "stderr: index out of bounds",
+        ),
     ] {
         let (journal, mut edits) = (scratch("failed-call"), json!({"set": set}));
         edits["set"]["/journal"] = json!(journal);

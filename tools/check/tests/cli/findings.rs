@@ -2,9 +2,9 @@
 //!
 //! A case has the mock's `edits`; the `fault` or `advice` expected, with what is `seen` and any
 //! finding that `also` follows from it; and the transport that it is limited to, as `over`. With
-//! `call` it goes through that command. `clients` is what real clients get, which `interop/` checks.
+//! `call` it goes through that command. `clients` is what real clients get, and `list` a further
+//! list that they are asked for; `interop/` checks those.
 
-use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::{fs, thread};
 
@@ -23,18 +23,8 @@ fn check(case: &Value, transport: &str) -> Result<(), String> {
     options.extend(replica.iter().flat_map(|replica| ["--retry-url", &replica.target[0]]));
     let run = Mock::new(transport, &case["edits"]).run(&options);
 
-    let report = run.json();
-    let findings = report["findings"].as_array().cloned().unwrap_or_default();
-    let ids: BTreeSet<_> = findings.iter().filter_map(|finding| finding["id"].as_str()).collect();
-    let wanted = ["fault", "advice", "also"].iter().filter_map(|key| case[key].as_str()).collect();
-    let shows = |line: &str| {
-        let mut sightings = findings.iter().flat_map(|finding| finding["seen"].as_array().unwrap());
-        sightings.any(|seen| seen.as_str().unwrap().contains(line))
-    };
-    let is_fault = case.get("fault").is_some();
-    let right = ids == wanted
-        && case["seen"].as_str().unwrap_or_default().lines().all(shows)
-        && (run.status, &report["ok"]) == (is_fault.into(), &json!(!is_fault));
+    let findings = run.json()["findings"].as_array().cloned().unwrap_or_default();
+    let right = run.has_findings(&findings, case);
     right.then_some(()).ok_or_else(|| format!("{} over {transport}: {}", case["name"], run.out))
 }
 
@@ -121,7 +111,41 @@ fn a_flood_of_requests_gets_only_a_few_answers() {
     let journal = scratch("pings");
     let set = json!({"/eras": ["legacy"], "/journal": journal,
         "/on/tools~1list": "endless-pings", "/http/type": "text/event-stream"});
-    Mock::new("http", &json!({"set": set})).run(&["--timeout", "3"]).ends(1, "no reply within");
+    Mock::new("http", &json!({"set": set})).run(&["--timeout", "3"]).ends(2, "answers only 64");
     let answers = fs::read_to_string(journal).unwrap().matches("response").count();
     assert!((1..=64).contains(&answers), "{answers}");
+}
+
+#[test]
+fn the_checkers_own_limits_are_no_fault_of_the_servers() {
+    let deep = (0..70).fold(json!({}), |inner, _| json!({"not": inner}));
+    for (set, words) in [
+        (json!({"/on/tools~1list": "endless-line"}), "over the checker's limit of 16 MiB"),
+        (json!({"/list/tools/0/inputSchema/not": deep}), "cannot read a valid reply"),
+    ] {
+        for transport in TRANSPORTS {
+            Mock::new(transport, &json!({"set": set})).run(&[]).ends(2, words);
+        }
+    }
+    Mock::new("http", &json!({"set": {"/http/always": 429}})).run(&[]).ends(2, "not judged");
+    let limited = json!({"set": {"/http/get": 429, "/http/origin": 429, "/http/mismatch": 429}});
+    assert_eq!(Mock::new("http", &limited).run(&["--json"]).json()["findings"], json!([]));
+}
+
+/// With quadratic work, either of these takes many minutes or gigabytes.
+#[test]
+fn a_huge_list_is_judged_whole() {
+    let tool =
+        |n| json!({"name": format!("t{n}"), "inputSchema": {"type": "object", "properties": {}}});
+    let marked = |n| (format!("p{n}"), json!({"type": "string", "x-mcp-header": format!("H{n}")}));
+    let mut tools: Vec<Value> = (0..5000).map(tool).collect();
+    tools[0]["inputSchema"]["properties"] = (0..30_000).map(marked).collect();
+    let set = json!({"/eras": ["modern"], "/list/tools": tools,
+        "/discover/_meta/io.modelcontextprotocol~1serverInfo/name": "n".repeat(100_000)});
+    let file = scratch("huge");
+    fs::write(&file, json!({"set": set}).to_string()).unwrap();
+    let edits = format!("@{}", file.display());
+    let run = crate::run(&["--json", "--timeout", "120", "--", &crate::mock_program(), &edits]);
+    assert_eq!(run.json()["findings"][0]["id"], "name-too-long");
+    assert_eq!(run.json()["revisions"][0]["tools"].as_array().unwrap().len(), 5000);
 }

@@ -1,11 +1,16 @@
 //! The built program against `examples/mock_server`, which `cargo test` builds beside it.
 
 mod call;
+#[cfg(unix)]
+mod configs;
 mod findings;
 #[cfg(unix)]
 mod processes;
+#[cfg(unix)]
+mod setup;
 mod usage;
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -72,6 +77,24 @@ impl Run {
         serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
     }
 
+    /// Whether the findings have just the ids that `case` names, and each line of its `seen`.
+    fn has_findings(&self, findings: &[Value], case: &Value) -> bool {
+        let ids: BTreeSet<_> =
+            findings.iter().filter_map(|finding| finding["id"].as_str()).collect();
+        let wanted =
+            ["fault", "advice", "also"].iter().filter_map(|key| case[key].as_str()).collect();
+        let shows = |line: &str| {
+            let mut sightings =
+                findings.iter().flat_map(|finding| finding["seen"].as_array().unwrap());
+            sightings.any(|seen| seen.as_str().unwrap().contains(line))
+        };
+        let is_fault = case.get("fault").is_some();
+        ids == wanted
+            && case["seen"].as_str().unwrap_or_default().lines().all(shows)
+            && self.status == i32::from(is_fault)
+            && self.json()["ok"] == !is_fault
+    }
+
     #[track_caller]
     fn ends(&self, status: i32, words: &str) {
         let said = self.out.contains(words) || self.err.contains(words);
@@ -79,8 +102,26 @@ impl Run {
     }
 }
 
+/// The checker, with no variables but these and a home directory that is not the real one.
+fn checker(home: &Path) -> Command {
+    let mut command = Command::new(CHECK);
+    let kept = std::env::vars_os().filter(|(name, _)| name == "PATH" || name == "SYSTEMROOT");
+    command
+        .env_clear()
+        .envs(kept)
+        .env("HOME", home)
+        .env("USERPROFILE", home)
+        .env("MOCK_NEEDS", "1");
+    command.stdin(Stdio::null());
+    command
+}
+
 fn run(args: &[&str]) -> Run {
-    let output = Command::new(CHECK).args(args).stdin(Stdio::null()).output().unwrap();
+    finish(checker(&scratch("no-home")).args(args))
+}
+
+fn finish(command: &mut Command) -> Run {
+    let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     Run {
         status: output.status.code().unwrap(),

@@ -26,11 +26,12 @@ fn a_wrong_command_line_is_named() {
             &["call", "echo", "--era", "legacy", "--retry-url", &mock.target[0]],
             "needs the modern era",
         ),
+        (&["--yes"], "do not go with a URL"),
+        (&["--client", "emacs"], "--client takes one of claude-code"),
         (&["python"], "a command after `--`"),
     ] {
         mock.run(options).ends(2, words);
     }
-    run(&[]).ends(2, "give one URL");
     run(&["--"]).ends(2, "give one URL");
     run(&["server.py"]).ends(2, "a command goes after `--`");
     run(&["--help"]).ends(0, "Usage:");
@@ -51,9 +52,12 @@ fn a_server_that_is_not_there_is_no_fault() {
     for transport in TRANSPORTS {
         Mock::new(transport, &silent).run(&["--timeout", "0.5"]).ends(2, "no reply within 0.5 s");
     }
-    for (status, words) in
-        [(200, "Not here"), (307, "redirects to /mcp/"), (404, "often /mcp"), (502, "HTTP 502")]
-    {
+    for (status, words) in [
+        (200, "a web page (HTML)"),
+        (307, "redirects to /mcp/"),
+        (404, "often /mcp"),
+        (502, "HTTP 502"),
+    ] {
         Mock::new("http", &json!({"set": {"/http/always": status}})).run(&[]).ends(2, words);
     }
 }
@@ -75,4 +79,27 @@ fn a_token_is_sent_and_never_shown() {
         let run = mock.run(&options);
         assert!(run.status == status && !format!("{run:?}").contains("s3cret"), "{run:?}");
     }
+}
+
+#[test]
+fn the_cause_of_a_failure_to_open_is_named() {
+    let locked = json!({"set": {"/on/initialize": "locked", "/on/server~1discover": "silence"}});
+    Mock::new("stdio", &locked).run(&["--timeout", "3"]).ends(2, "stderr: database is locked");
+
+    for (path, words) in
+        [("/mcp", "speaks only the retired HTTP+SSE"), ("/sse", "at /sse the server")]
+    {
+        let set = json!({"/http/always": 404, "/http/sse_at": path});
+        Mock::new("http", &json!({"set": set})).run(&[]).ends(2, words);
+    }
+
+    let plain = Mock::new("http", &json!({}));
+    let url = plain.target[0].replace("http:", "https:");
+    run(&["--timeout", "3", &url]).ends(2, "speaks plain HTTP, not TLS");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_checkers_own_messages_are_not_taken_for_replies() {
+    run(&["--timeout", "3", "--", "cat"]).ends(2, "only sends back its input");
 }

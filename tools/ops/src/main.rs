@@ -17,6 +17,7 @@ mod mask;
 mod policy;
 mod privilege;
 mod prompts;
+mod secrets;
 mod service;
 mod setup;
 mod target;

@@ -5,7 +5,7 @@ use super::{fail, fail_about};
 use crate::config::Config;
 use crate::host::beneath::{self, Found};
 use crate::text::{self, Listed};
-use crate::{deadline, host, mask};
+use crate::{deadline, host, secrets};
 use mcplet::{Result, Schema, tool};
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -20,36 +20,6 @@ const MAX_LINE: usize = 500;
 
 /// The kernel's files hold processes' arguments and environments, and reading some has effects.
 const NOT_CONFIGURATION: [&str; 3] = ["/proc", "/sys", "/dev"];
-
-/// What marks a private key in PEM, OpenSSH, PGP, OpenVPN, PuTTY, age and DNSSEC files. The last two are
-/// a PEM file in Base64, as in a kubeconfig, and a JSON web key.
-const KEY_MARKS: [&[&str]; 7] = [
-    &["-----BEGIN", "PRIVATE KEY"],
-    &["-----BEGIN OpenVPN"],
-    &["PuTTY-User-Key-File"],
-    &["AGE-SECRET-KEY-"],
-    &["Private-key-format:"],
-    &["LS0tLS1CRUdJTi"],
-    &["\"kty\"", "\"d\""],
-];
-
-/// How the names end of files that hold nothing but secrets, with no word beside them to mask by.
-const SECRET_NAMES: [&str; 14] = [
-    ".key",
-    "_key",
-    "-key",
-    "privatekey",
-    "privkey",
-    "shadow",
-    "htpasswd",
-    "pgpass",
-    "secret",
-    "secrets",
-    "password",
-    "token",
-    ".psk",
-    "opasswd",
-];
 
 #[derive(Default, Schema)]
 pub struct Configuration {
@@ -120,21 +90,14 @@ fn find(roots: &[String], wanted: &Path) -> io::Result<Option<Found>> {
     if NOT_CONFIGURATION.iter().any(|tree| found.path.starts_with(tree)) {
         return Err(io::Error::other("the kernel's files are never read"));
     }
-    if !found.metadata.is_dir() && (has_secret_name(wanted) || has_secret_name(&found.path)) {
+    if !found.metadata.is_dir()
+        && (secrets::has_secret_name(wanted) || secrets::has_secret_name(&found.path))
+    {
         return Err(io::Error::other(
             "its name is that of a key or of passwords, so it is never shown",
         ));
     }
     Ok(Some(found))
-}
-
-/// A copy counts too, such as `shadow-` or `site.key.bak`.
-fn has_secret_name(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    let name = name.trim_end_matches(['-', '~']);
-    let is_settings = [".conf", ".cfg", ".ini", ".pub"].iter().any(|end| name.ends_with(end));
-    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    !is_settings && SECRET_NAMES.iter().any(|end| name.ends_with(end) || stem.ends_with(end))
 }
 
 fn describe(found: &Found, skipped: usize) -> io::Result<Configuration> {
@@ -144,7 +107,7 @@ fn describe(found: &Found, skipped: usize) -> io::Result<Configuration> {
         (names.len(), names.into_iter().skip(skipped).collect())
     } else {
         let content = content(found)?;
-        let masked = mask::mask(&content);
+        let masked = secrets::mask_settings(&content);
         let numbered = masked.lines().zip(1_u32..).skip(skipped);
         // No line takes fewer than four bytes of the room.
         (masked.lines().count(), numbered.take(ROOM / 4).map(number).collect())
@@ -185,7 +148,7 @@ fn content(found: &Found) -> io::Result<String> {
         "it is over 1 MiB"
     } else if is_binary(&content) {
         "it is not text"
-    } else if KEY_MARKS.iter().any(|marks| marks.iter().all(|mark| content.contains(mark))) {
+    } else if secrets::holds_private_key(&content) {
         "it holds a private key, so it is never shown"
     } else {
         return Ok(content.trim_start_matches('\u{feff}').into());

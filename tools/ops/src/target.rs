@@ -86,19 +86,14 @@ pub struct Permit {
 }
 
 /// Permits this host and the `allowed` targets, for a `target` with a port. Nothing is sent or resolved.
-pub fn permit(allowed: &[Target], target: &Target) -> Result<Permit, String> {
+pub fn permit(allowed: &[Target], target: &Target) -> Option<Permit> {
     // Without the list, loopback is still this host.
     let addresses = host::network::addresses().unwrap_or_default();
     let own: Vec<_> = addresses.iter().map(|address| address.ip).collect();
     decide(allowed, host::name(), &own, target)
 }
 
-fn decide(
-    allowed: &[Target],
-    own_name: &str,
-    own: &[IpAddr],
-    target: &Target,
-) -> Result<Permit, String> {
+fn decide(allowed: &[Target], own_name: &str, own: &[IpAddr], target: &Target) -> Option<Permit> {
     let listed = (allowed.iter())
         .any(|it| it.host == target.host && (it.port.is_none() || it.port == target.port));
     let loopback = [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()];
@@ -121,13 +116,9 @@ fn decide(
                 }
             }
         }
-        _ => {
-            return Err(format!(
-                "{target} is not this host; to allow it, start mcplet-ops with --allow-target {target}"
-            ));
-        }
+        _ => return None,
     }
-    Ok(Permit { addresses, resolve, port: target.port.unwrap_or(0) })
+    Some(Permit { addresses, resolve, port: target.port.unwrap_or(0) })
 }
 
 /// Why there is no connection: a word for the result, and the system's own explanation.
@@ -201,7 +192,7 @@ mod tests {
         let allowed = ["DB.test:5432", "192.0.2.9"].map(|target| Target::parse(target).unwrap());
         let own = ["192.0.2.1".parse().unwrap()];
         let target = Target { host: Host::parse(host)?, port: Some(port) };
-        let permit = decide(&allowed, "pi", &own, &target)?;
+        let permit = decide(&allowed, "pi", &own, &target).ok_or(target.to_string())?;
         let addresses = permit.addresses.iter().map(IpAddr::to_string);
         let name = permit.resolve.map(|name| format!("resolve {name}"));
         Ok(addresses.chain(name).collect::<Vec<_>>().join(" "))
@@ -232,8 +223,7 @@ mod tests {
             ("::ffff:192.0.2.2", 80, "192.0.2.2:80"),
             ("2001:db8::1", 80, "[2001:db8::1]:80"),
         ] {
-            let refusal = decision(host, port).unwrap_err();
-            assert!(refusal.ends_with(&format!("--allow-target {option}")));
+            assert_eq!(decision(host, port), Err(option.into()));
         }
     }
 

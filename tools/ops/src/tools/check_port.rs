@@ -1,8 +1,8 @@
 //! Whether a TCP port accepts a connection.
 
 use super::{fail, fail_about};
-use crate::config::Config;
-use crate::target::{self, Failure, Host, Target};
+use crate::config::{Config, how_to_set};
+use crate::target::{self, Failure, Host, Permit, Target};
 use mcplet::{Result, Schema, tool};
 use std::time::{Duration, Instant};
 
@@ -31,7 +31,7 @@ pub fn check_port(
 ) -> Result<PortCheck> {
     let host = Host::parse(host.trim_ascii()).map_err(|why| fail_about("host ", host, &why))?;
     let target = Target { host, port: Some(port) };
-    let permit = target::permit(&config.targets, &target).map_err(fail)?;
+    let permit = permit(&config.targets, &target)?;
     let (start, mut address) = (Instant::now(), None);
     let until = start + Duration::from_secs(timeout.into());
     let (outcome, detail) = match permit.connect(until, &mut address) {
@@ -44,5 +44,13 @@ pub fn check_port(
         address: address.map(|address| address.to_string()),
         milliseconds: target::milliseconds(start),
         detail,
+    })
+}
+
+/// Leave to reach `target`, or a refusal that says how to get it.
+pub fn permit(allowed: &[Target], target: &Target) -> Result<Permit> {
+    target::permit(allowed, target).ok_or_else(|| {
+        let how = how_to_set(&format!("--allow-target {target}"));
+        fail(format_args!("{target} is not this host; to allow it, {how}"))
     })
 }

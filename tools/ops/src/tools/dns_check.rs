@@ -2,7 +2,7 @@
 //! domain, so only names that the operator has allowed are looked up.
 
 use super::{fail, fail_about, given};
-use crate::config::Config;
+use crate::config::{Config, how_to_set};
 use crate::dns::{self, Record};
 use crate::host::resolvers::{self, RESOLV_CONF, ResolvConf};
 use crate::target::{self, Host};
@@ -101,8 +101,9 @@ fn choose_name(config: &Config, written: Option<&str>) -> Result<String> {
     };
     let is_own = name == "localhost" || name.eq_ignore_ascii_case(host::name());
     if !is_own && !allowed.any(|known| *known == name) {
+        let how = how_to_set(&format!("--allow-target {name}"));
         return Err(fail(format_args!(
-            "{name} is not allowed; to allow it, start mcplet-ops with --allow-target {name}. With no name, dns_check still tests the resolvers"
+            "{name} is not allowed; to allow it, {how}. With no name, dns_check still tests the resolvers"
         )));
     }
     Ok(name)

@@ -2,7 +2,7 @@
 
 use super::rows::{ROOM, fit, json_length, nonzero};
 use super::{fail, given_number};
-use crate::config::Config;
+use crate::config::{Config, how_to_set};
 use crate::firewall::Ruleset;
 use crate::{host, text};
 use mcplet::{Result, Schema, tool};
@@ -46,9 +46,10 @@ pub fn firewall_status(
     port: Option<u16>,
 ) -> Result<Firewall> {
     if !config.firewall {
-        return Err(fail(
-            "the firewall's rules are not allowed; to allow them, start mcplet-ops with --allow-firewall",
-        ));
+        let how = how_to_set("--allow-firewall");
+        return Err(fail(format_args!(
+            "the firewall's rules are not allowed; to allow them, {how}"
+        )));
     }
     let port = given_number(port);
     let mut ruleset = Ruleset::read().map_err(fail)?;

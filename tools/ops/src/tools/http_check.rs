@@ -1,11 +1,12 @@
 //! Whether a web server answers. Only the status code and the certificate are kept of what it sends.
 
-use super::{fail, fail_about, given};
-use crate::config::Config;
+use super::{check_port, fail, fail_about, given};
+use crate::config::{Config, how_to_set};
 use crate::host;
 use crate::target::{self, Failure, Permit, Target};
 use crate::web::{self, Certificate, HEALTH_PATHS, Reply, Url};
 use mcplet::{Ask, Capability, Confirmed, Refusal, Result, Schema, tool};
+use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 #[derive(Schema)]
@@ -93,7 +94,7 @@ fn approve(
     let is_listed = |url: &Url| config.urls.iter().any(|prefix| url.is_under(prefix));
     let target = url.target();
     let listed = if is_listed(&url) { std::slice::from_ref(&target) } else { &config.targets };
-    let permit = target::permit(listed, &target).map_err(fail)?;
+    let permit = check_port::permit(listed, &target)?;
     let is_allowed = url.is_health_check() || (is_listed(&url) && is_listed(&sent));
     if !is_allowed {
         consent(ask, &url, &sent)?;
@@ -102,16 +103,17 @@ fn approve(
 }
 
 fn consent(ask: &mut Ask, url: &Url, sent: &Url) -> Result<()> {
-    let (site, also) = match sent == url {
-        true => Default::default(),
-        false => {
-            (format!(" with the Host header {}", sent.authority), format!(" --allow-url {sent}"))
-        }
-    };
-    let refused = |why: &dyn std::fmt::Display| {
+    let mut how = how_to_set(&format!("--allow-url {url}"));
+    let mut site = String::new();
+    if sent != url {
+        how += &format!("; for that Host header, allow {sent} too");
+        site = format!(" with the Host header {}", sent.authority);
+    }
+    let refused = |why: &dyn Display| {
+        let paths = HEALTH_PATHS.join(" ");
         fail(format_args!(
-            "nothing was sent. {why} Without a yes, only these paths are fetched, with no query: {}. To allow this one, start mcplet-ops with --allow-url {url}{also}",
-            HEALTH_PATHS.join(" ")
+            "nothing was sent. {why} Without a yes, only these paths are fetched, with no query: \
+             {paths}. To allow this one, {how}"
         ))
     };
     if !ask.call().supports(Capability::Form) {

@@ -2,7 +2,7 @@
 
 use super::rows::{ROOM, fit};
 use super::{fail, fail_about};
-use crate::config::Config;
+use crate::config::{Config, how_to_set};
 use crate::host::beneath::{self, Found};
 use crate::text::{self, Listed};
 use crate::{deadline, host, secrets};
@@ -61,7 +61,8 @@ pub fn read_config(
         deadline::within(path, TIME_LIMIT, work).map_err(|why| fail_about("", path, &why))?;
     read.ok_or_else(|| {
         let (path, now) = (text::excerpt(path, 200), Listed(&config.configs));
-        fail(format_args!("{path} is not allowed; to allow it, start mcplet-ops with --allow-config {path} (given now: {now})"))
+        let how = how_to_set(&format!("--allow-config {path}"));
+        fail(format_args!("{path} is not allowed; to allow it, {how} (given now: {now})"))
     })
 }
 
@@ -83,8 +84,9 @@ fn find(roots: &[String], wanted: &Path) -> io::Result<Option<Found>> {
     let found = Found::at(wanted)?;
     if !is_inside(&found.path) {
         let real = text::excerpt(&found.path.to_string_lossy(), 200);
+        let how = how_to_set(&format!("--allow-config {real}"));
         return Err(io::Error::other(format!(
-            "a link leads out of the allowed paths, to {real}; that needs an --allow-config of its own"
+            "a link leads out of the allowed paths; to allow its target, {how}"
         )));
     }
     if NOT_CONFIGURATION.iter().any(|tree| found.path.starts_with(tree)) {

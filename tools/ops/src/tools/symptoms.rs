@@ -4,7 +4,7 @@
 use super::connections::MANY_UNCLOSED;
 use super::inspect_process::{OPEN_FILES, near_descriptor_limit};
 use super::{network_status, percent, unseen_processes};
-use crate::config::Config;
+use crate::config::{Config, how_to_set};
 use crate::firewall::Ruleset;
 use crate::host::{files, processes::Proc, sockets};
 use crate::{deadline, text};
@@ -95,7 +95,7 @@ pub fn of_network(warnings: &mut Vec<String>) -> io::Result<()> {
 
 pub fn of_firewall(warnings: &mut Vec<String>, config: &Config) -> io::Result<()> {
     if !config.firewall {
-        return Err(io::Error::other("that needs --allow-firewall"));
+        return Err(io::Error::other(format!("to allow it, {}", how_to_set("--allow-firewall"))));
     }
     let ruleset =
         deadline::within("firewall", PROGRAM_WAIT, || Ruleset::read().map_err(io::Error::other))?;

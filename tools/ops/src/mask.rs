@@ -33,6 +33,7 @@ const SECRET_ENDINGS: &[&str] = &[
     "rootpw",
     "bindpw",
     "authtok",
+    "community",
 ];
 /// Too short to be looked for inside a word: `monkey` and `bypass` name no secret.
 const SECRET_WORDS: &[&str] = &["pass", "pwd", "pw", "key", "psk", "sig", "auth", "jwt", "salt"];
@@ -40,6 +41,9 @@ const SECRET_WORDS: &[&str] = &["pass", "pwd", "pw", "key", "psk", "sig", "auth"
 const UPSTREAMS: &[&str] = &["proxy", "fastcgi", "uwsgi", "scgi", "grpc", "memcached"];
 /// Headers whose whole value is secret, spaces included.
 const HEADERS: &[&str] = &["authorization", "cookie"];
+/// Directives whose first argument is the name of what they set.
+const SETTERS: &[&str] =
+    &["proxy_set_header", "add_header", "fastcgi_param", "uwsgi_param", "SetEnv"];
 /// How the tokens of well-known issuers start. `eyJ` starts every JWT.
 const TOKEN_PREFIXES: &[&str] = &[
     "eyJ",
@@ -94,6 +98,7 @@ fn next_secret(line: &str, mut from: usize) -> Option<Range<usize>> {
         let word = start..run_end(line, start + 1, is_word);
         let found = (by_shape(line, &word))
             .or_else(|| in_url(line, word.end))
+            .or_else(|| in_option(line, &word))
             .or_else(|| by_name(line, &word));
         match found {
             Some(secret) if !secret.is_empty() && secret.start >= from => return Some(secret),
@@ -137,6 +142,22 @@ fn in_url(line: &str, scheme_end: usize) -> Option<Range<usize>> {
     let is_port = rest.bytes().all(|byte| byte.is_ascii_digit()) || user.starts_with('[');
     let at = authority.rfind('@').or_else(|| url.find('@').filter(|_| !is_port))?;
     Some(start + user.len() + 1..start + at)
+}
+
+/// The password in `mysql -pSECRET` or `curl -u user:SECRET`, as cron logs them.
+fn in_option(line: &str, word: &Range<usize>) -> Option<Range<usize>> {
+    let (before, option) = (&line[..word.start], &line[word.clone()]);
+    let start =
+        if option.starts_with("-p") && (before.contains("mysql") || before.contains("mariadb")) {
+            word.start + "-p".len()
+        } else if matches!(option, "-u" | "--user") && before.contains("curl") {
+            let value = run_end(line, word.end, |char| " =".contains(char));
+            let user = run_end(line, value, |char| !" :".contains(char));
+            line[user..].starts_with(':').then_some(user + 1)?
+        } else {
+            return None;
+        };
+    Some(quoted(line, start).unwrap_or_else(|| start..run_end(line, start, |char| char != ' ')))
 }
 
 fn names_secret(name: &str) -> bool {
@@ -183,12 +204,19 @@ fn by_name(line: &str, word: &Range<usize>) -> Option<Range<usize>> {
         None if start == closed => false,
         // With only a space between them, `Failed password for root` must stay as it is.
         None => {
-            let is_directive = matches!(before.trim(), "" | "#" | "option" | "set")
-                && !line[start..].split(" #").next()?.trim_end().contains(' ');
+            let lead = before.trim();
+            let opens_setting = matches!(lead, "" | "#" | "option" | "set")
+                || SETTERS.iter().any(|setter| lead.eq_ignore_ascii_case(setter));
+            // A community may be followed by the network that can use it.
+            let is_directive = opens_setting
+                && (lower.ends_with("community")
+                    || !line[start..].split(" #").next()?.trim_end().contains(' '));
+            let is_netrc = lower == "password" && lead.rsplit(' ').nth(1) == Some("login");
             let is_token = is_scheme && run_end(line, start, |char| char != ' ') - start >= 12;
-            let is_literal =
-                quoted.is_some() && !before.to_ascii_lowercase().ends_with("unexpected ");
-            is_literal || is_directive || is_token || name.starts_with("--")
+            // Parsers say `Unknown key 'ExecStrat'` and `Unexpected token 'else'`.
+            let is_complaint = !opens_setting && lower == "key" || lead.ends_with("nexpected");
+            let is_literal = quoted.is_some() && !is_complaint;
+            is_literal || is_directive || is_netrc || is_token || name.starts_with("--")
         }
     };
     if !is_setting {
@@ -210,6 +238,7 @@ fn by_name(line: &str, word: &Range<usize>) -> Option<Range<usize>> {
     let text = line[value.clone()].trim_end_matches([';', ',', ')', '}']);
     let is_harmless = SWITCHES.iter().any(|switch| text.eq_ignore_ascii_case(switch))
         || DIRECTORIES.iter().any(|directory| text.starts_with(directory))
+        || text.starts_with('/') && [".key", ".pem"].iter().any(|ending| text.ends_with(ending))
         || matches!(text, "" | "{");
     (!is_harmless).then_some(value)
 }
@@ -257,6 +286,11 @@ mod tests {
         (r#"body="{\"password\":\"S3CR\"}""#, r#"body="{\"password\":\"***\"}""#),
         ("DB_PASS=S3CR and more\r\nport=1\n", "DB_PASS=***\r\nport=1\n"),
         ("PrivateKey = /S3CR+a=", "PrivateKey = ***"),
+        ("proxy_set_header X-Api-Key S3CR;", "proxy_set_header X-Api-Key ***"),
+        ("machine a login b password S3CR", "machine a login b password ***"),
+        ("rocommunity S3CR 192.0.2.0/24", "rocommunity *** 192.0.2.0/24"),
+        ("CMD (mysqldump -uroot -pS3CR shop)", "CMD (mysqldump -uroot -p*** shop)"),
+        ("curl -u ann:S3CR http://a:81/", "curl -u ann:*** http://a:81/"),
         ("requirepass S3CR", "requirepass ***"),
         ("\toption key 'S3CR'", "\toption key '***'"),
         ("run --password S3CR --fast", "run --password *** --fast"),
@@ -284,6 +318,8 @@ mod tests {
             "    proxy_pass http://127.0.0.1:8080/@me;",
             "ssl_certificate_key /etc/ssl/private/site.key;",
             "PasswordAuthentication no",
+            "cannot load key=/data/site.key",
+            "web.service:3: Unknown key 'ExecStrat' in section [Service]",
             "Access denied (using password: YES)",
             "SyntaxError: Unexpected token 'else'",
             "pam_unix(sshd:auth): authentication failure; monkey=1",

@@ -41,7 +41,7 @@ pub fn read(manager: &dyn Manager, name: Name, query: &Query) -> Result<Vec<Tail
     if paths.is_empty() && hints.units.is_empty() {
         let name = name.as_str();
         notes.push(format!(
-            "found no file of {name} under {DIRECTORY}; allow any other with --allow-log PATH. What a daemon sends under another name is in the source `system`"
+            "found no file of {name} under {DIRECTORY}; any other must be allowed by its path. What a daemon sends under another name is in the source `system`"
         ));
     }
     if !unread.is_empty() {

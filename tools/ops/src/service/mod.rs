@@ -190,7 +190,7 @@ fn with_runit_hint(why: String) -> String {
     let is_runsvdir = |pid: &&String| files::text(format!("/proc/{pid}/comm")) == "runsvdir\n";
     match processes.iter().find(is_runsvdir) {
         Some(pid) => format!(
-            "{why}. A runsvdir is running (pid {pid}): for its services, start mcplet-ops with SVDIR set to its directory"
+            "{why}. A runsvdir is running (pid {pid}): for its services, add `service-directory DIR` to the policy file, or start mcplet-ops with SVDIR=DIR"
         ),
         None => why,
     }

@@ -2,6 +2,15 @@
 
 use super::*;
 
+#[track_caller]
+fn assert_a_cut_follows_a_shutdown(changes: serde_json::Value) {
+    let events = changes["events"].as_array().unwrap().iter().map(|event| text(&event["what"]));
+    let boots: Vec<_> = events.filter(|what| what.starts_with("booted ")).collect();
+    let is_so =
+        matches!(boots[..], [cut, clean] if cut.contains("power cut") && clean.contains("clean"));
+    assert!(is_so, "{changes}");
+}
+
 #[test]
 #[ignore = "needs root and tests/guests/install.sh"]
 fn nginxs_own_files_are_its_log_masked_and_through_their_rotations() {
@@ -127,13 +136,8 @@ fn without_a_journal_wtmp_tells_a_shutdown_from_a_power_cut() {
         r#"entry() { printf '[%s] [00000] [~~  ] [%s] [~ ] [k ] [0.0.0.0 ] [%s,000000+00:00]\n' $1 $2 $(date -ud "$3 minutes ago" +%FT%T); }
            { entry 2 reboot 90; entry 1 shutdown 50; entry 2 reboot 40; entry 2 reboot 20; } | utmpdump -r >/var/log/wtmp"#,
     );
-    let changes = guest.ops("mcplet-ops").call("recent_changes", json!({"since": "1h"}));
-    let events = changes["events"].as_array().unwrap().iter();
-    let boots: Vec<_> =
-        events.map(|event| text(&event["what"])).filter(|it| it.starts_with("booted ")).collect();
-    assert!(
-        matches!(boots[..], [cut, clean] if cut.contains("power cut") && clean.contains("clean")),
-        "{changes}"
+    assert_a_cut_follows_a_shutdown(
+        guest.ops("mcplet-ops").call("recent_changes", json!({"since": "1h"})),
     );
 }
 
@@ -151,14 +155,7 @@ fn the_journal_tells_a_shutdown_from_a_power_cut() {
     drop(boot("the lights flicker"));
     let guest = boot("the third boot");
     let mut ops = guest.ops("mcplet-ops --allow-log system");
-    let changes = ops.call("recent_changes", json!({}));
-    let events = changes["events"].as_array().unwrap().iter();
-    let boots: Vec<_> =
-        events.map(|event| text(&event["what"])).filter(|it| it.starts_with("booted ")).collect();
-    assert!(
-        matches!(boots[..], [cut, clean] if cut.contains("power cut") && clean.contains("clean")),
-        "{changes}"
-    );
+    assert_a_cut_follows_a_shutdown(ops.call("recent_changes", json!({})));
     let last = ops.call("read_log", json!({"source": "system", "previous_boot": true}));
     assert_mentions(&last["lines"], "the lights flicker");
     assert!(!last.to_string().contains("the third boot"), "{last}");

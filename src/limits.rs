@@ -5,7 +5,7 @@ use std::time::Duration;
 macro_rules! limits {
     ($($(#[$gate:meta])? $variant:ident $name:literal $default:expr, $help:literal;)*) => {
         /// A bound that [`Server::limit`](crate::Server::limit) or `--limit NAME=VALUE` can change.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[non_exhaustive]
         pub enum Limit {
             $(
@@ -14,6 +14,9 @@ macro_rules! limits {
                 $variant,
             )*
         }
+
+        /// Every limit, in the order of the variants.
+        pub(crate) const ALL: &[Limit] = &[$($(#[$gate])? Limit::$variant,)*];
 
         /// Each limit's name and meaning, in the order of the variants.
         pub(crate) const TABLE: &[(&str, &str)] = &[$($(#[$gate])? ($name, $help),)*];
@@ -27,7 +30,7 @@ macro_rules! limits {
 limits! {
     MessageBytes "message-bytes" 4_194_304, "one message";
     JsonDepth "json-depth" 64, "nesting in a message";
-    BufferedBytes "buffered-bytes" 33_554_432, "requests and unsent replies held for all clients";
+    BufferedBytes "buffered-bytes" 33_554_432, "requests, replies and questions held for all clients";
     Calls "calls" 256, "calls in flight, and messages in a batch";
     BlockingThreads "blocking-threads" 16, "threads that run plain functions";
     PageSize "page-size" 1000, "entries in a page of a list";
@@ -45,6 +48,7 @@ limits! {
     #[cfg(feature = "http")] KeepAliveSeconds "keep-alive-seconds" 5, "silence before a call is streamed, and between comments";
     #[cfg(feature = "http")] RequestsPerMinute "requests-per-minute" 0, "HTTP requests for each caller; 0 is no limit";
     #[cfg(feature = "tasks")] Tasks "tasks" 1024, "tasks kept";
+    #[cfg(feature = "tasks")] TaskThreads "task-threads" 16, "threads that run the plain functions of tasks";
     #[cfg(feature = "tasks")] TaskSeconds "task-seconds" 3600, "time a task is kept";
 }
 
@@ -53,12 +57,16 @@ const MOST: u32 = 1 << 30;
 
 /// The value of each limit.
 #[derive(Clone, Copy)]
-pub(crate) struct Limits(pub [u32; TABLE.len()]);
+pub(crate) struct Limits([u32; TABLE.len()]);
 
 impl Limits {
     #[inline(always)]
     pub fn get(&self, limit: Limit) -> usize {
         self.0[limit as usize] as usize
+    }
+
+    pub const fn set(&mut self, limit: Limit, value: u32) {
+        self.0[limit as usize] = value;
     }
 
     pub fn duration(&self, limit: Limit) -> Duration {

@@ -27,7 +27,7 @@ pub fn inputs(is_tool: bool, fields: &[&Field]) -> Result<TokenStream> {
 
 /// Statements that leave each argument of `call` in its slot.
 pub fn decode(fields: &[&Field], call: &Ident) -> TokenStream {
-    let sent = quote!(#call.arguments(), &[]);
+    let sent = quote!(#call.arguments(), #call.ignored_arguments());
     let check = quote!(.map_err(::mcplet::__private::decode::Mismatch::into_error)?);
     if let Some(field) = flattened(fields) {
         let (slot, ty) = (field.slot(), &field.ty);

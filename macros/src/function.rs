@@ -208,8 +208,7 @@ fn job(
     let is_raw = fields.is_empty()
         && options.methods.clone().into_iter().any(|token| token.to_string() == "input_schema");
     let decode = (!is_raw).then(|| arguments::decode(fields, &call));
-    let owned: TokenStream =
-        parameters.iter().map(|parameter| parameter.bind_owned(&call)).collect();
+    let owned: TokenStream = parameters.iter().map(Parameter::bind_owned).collect();
     let borrowed: TokenStream =
         parameters.iter().map(|parameter| parameter.bind_borrowed(&call)).collect();
     let questions = questions(parameters)?;
@@ -270,12 +269,14 @@ fn questions(parameters: &[Parameter]) -> Result<Option<TokenStream>> {
                 let mut #ask = ::mcplet::Ask::begin(&#call)?;
                 loop {
                     {
-                        #(let mut #results = #steps;)*
-                        if #ask.is_over(&mut [#(#results.as_mut().err()),*])? {
+                        #(let mut #results = #steps; #ask.end_step(#results.as_mut().err());)*
+                        if #ask.is_over()? {
                             break (#(#results?,)*);
                         }
                     }
-                    #ask.round().await?;
+                    if let ::core::option::Option::Some(reply) = #ask.round().await? {
+                        return ::core::result::Result::Ok(reply);
+                    }
                 }
             };
         }

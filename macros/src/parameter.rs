@@ -146,16 +146,13 @@ impl Parameter {
         question.to_string().split(is_gap).any(|word| name.unraw() == word)
     }
 
-    /// Binds an argument that is owned, or state. These can move into a task.
-    pub fn bind_owned(&self, call: &Ident) -> TokenStream {
+    /// Binds an argument that is owned, which can move into a task.
+    pub fn bind_owned(&self) -> TokenStream {
         let Parameter { ident, ty, .. } = self;
         match &self.source {
             Source::Argument(field, Text::No) => {
                 let filled = field.filled();
                 quote!(let #ident: #ty = #filled.map_err(::mcplet::__private::decode::Mismatch::into_error)?;)
-            }
-            Source::State => {
-                quote_spanned!(ty.span()=> let #ident = #call.state::<<#ty as ::core::ops::Deref>::Target>()?;)
             }
             _ => quote!(),
         }
@@ -163,7 +160,7 @@ impl Parameter {
 
     /// Binds a parameter that borrows from the call or from a slot.
     pub fn bind_borrowed(&self, call: &Ident) -> TokenStream {
-        let ident = &self.ident;
+        let Parameter { ident, ty, .. } = self;
         match &self.source {
             Source::Argument(field, text) if *text != Text::No => {
                 let slot = field.slot();
@@ -171,6 +168,9 @@ impl Parameter {
                 quote!(let #ident = #slot.as_deref() #required;)
             }
             Source::Call => quote!(let #ident = &#call;),
+            Source::State => {
+                quote_spanned!(ty.span()=> let #ident = #call.state::<<#ty as ::core::ops::Deref>::Target>()?;)
+            }
             _ => quote!(),
         }
     }

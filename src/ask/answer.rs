@@ -2,9 +2,9 @@
 
 use std::fmt;
 
+use crate::error::{Error, Result};
 use crate::json::{Json, JsonBuf, Writer};
 use crate::schema::{Field, FromJson, Options, Shape};
-use crate::{Error, Result};
 
 /// Proof that the user said yes. Only an answer makes one.
 #[derive(Debug)]
@@ -52,7 +52,7 @@ pub trait Answer: Sized {
 
     #[doc(hidden)]
     fn refuse(refusal: Refusal) -> Result<Self> {
-        Err(Error::of(&["Nothing was done. ", &refusal.to_string()]))
+        Err(Error::from(format!("Nothing was done. {refusal}")))
     }
 
     #[doc(hidden)]
@@ -71,7 +71,7 @@ impl Answer for Confirmed {
     }]);
 
     fn accept(content: Json<'_>) -> Result<Result<Confirmed, Refusal>> {
-        let confirm = crate::rpc::member(Some(content), "confirm")?.and_then(Json::as_bool);
+        let confirm = crate::rpc::unique_member(Some(content), "confirm")?.and_then(Json::as_bool);
         Ok(if confirm == Some(true) { Ok(Confirmed(())) } else { Err(Refusal::NotConfirmed) })
     }
 }
@@ -82,8 +82,9 @@ impl<T: FromJson> Answer for T {
     fn accept(content: Json<'_>) -> Result<Result<T, Refusal>> {
         let known = known_members(content, T::SHAPE);
         let read = T::read(&mut Json::checked(&known).reader());
-        read.map(Ok)
-            .map_err(|flaw| Error::of(&["the answer does not fit the form: ", &flaw.message()]))
+        read.map(Ok).map_err(|flaw| {
+            Error::from(format!("the answer does not fit the form: {}", flaw.message()))
+        })
     }
 }
 

@@ -3,8 +3,9 @@
 
 use super::{Ask, malformed, unaskable};
 use crate::call::Capability;
+use crate::entry::Message;
+use crate::error::Result;
 use crate::json::{Json, JsonBuf, Kind};
-use crate::{Message, Result};
 
 /// A request for a reply from the client's model.
 #[derive(Clone, Debug)]
@@ -53,7 +54,7 @@ fn text(object: Json<'_>, key: &str) -> Option<String> {
 }
 
 impl Ask<'_> {
-    /// Asks the client's model.
+    /// Asks the client's model, with `sampling/createMessage`.
     #[deprecated(note = "revision 2026-07-28 deprecates sampling; call a model's own API instead")]
     pub fn sample(&mut self, key: &str, sampling: &Sampling) -> Result<Sampled> {
         if sampling.messages.iter().any(|message| message.content.is_resource()) {
@@ -62,7 +63,7 @@ impl Ask<'_> {
                 "text, images or audio; sampling takes no link or resource",
             ));
         }
-        let revision = self.call.0.terms.revision;
+        let revision = self.call.info().revision;
         let result = self.put(key, Capability::Sampling, &|out| {
             Message::write_all(&sampling.messages, revision, out);
             out.key("maxTokens").unsigned(sampling.max_tokens.into());
@@ -80,7 +81,7 @@ impl Ask<'_> {
         })
     }
 
-    /// Asks for the client's roots.
+    /// Asks for the client's roots, with `roots/list`.
     #[deprecated(note = "revision 2026-07-28 deprecates roots; take paths as arguments instead")]
     pub fn roots(&mut self, key: &str) -> Result<Vec<Root>> {
         let roots = self.put(key, Capability::Roots, &|_| {})?.get("roots");

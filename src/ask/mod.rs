@@ -9,17 +9,23 @@ mod deprecated;
 mod rounds;
 mod seal;
 mod spent;
+mod store;
+
+use std::fmt;
+use std::time::Instant;
 
 pub use answer::{Answer, Confirmed, Refusal};
 pub use deprecated::{Root, Sampled, Sampling};
+pub(crate) use store::SharedStore;
+pub use store::{SpentDirectory, SpentStore};
 
-use crate::call::{Call, Capability, Posted};
-use crate::error::Cause;
+use crate::admission::Lease;
+use crate::call::{Call, Capability, Question};
+use crate::error::{Error, Result};
 use crate::json::{Json, JsonBuf, Kind, Writer};
-use crate::rpc::{Fault, Field as Member, member};
+use crate::rpc::{Fault, Member, unique_member};
 use crate::schema::{Field, Purpose, Shape};
 use crate::text::printable;
-use crate::{Error, Result, join};
 use seal::{Asked, State};
 
 /// Asks the client questions, from a parameter marked `#[ask(|ask| …)]`.
@@ -33,17 +39,43 @@ use seal::{Asked, State};
 ///
 /// A message is sent as one line, with its control characters spelt out, so that an argument within
 /// it cannot hide or rewrite the rest.
+#[doc(alias("elicitation", "inputRequests", "input_required"))]
 pub struct Ask<'a> {
     call: &'a Call,
     state: State,
-    /// Whether `state` came from the client.
-    presented: bool,
+    spending: Spending,
     /// This round's questions, labelled with their keys.
-    open: Vec<Posted>,
+    open: Vec<Question>,
+    /// Whether the pre-step that is running has met a question with no answer.
+    step_waits: bool,
+    /// The refusals that it has been given, which no further answer can change.
+    step_refusals: Vec<String>,
+    /// The first error of a pre-step that another round cannot mend.
+    failure: Option<Error>,
+    /// When a call that stays open gives up waiting.
+    deadline: Option<Instant>,
+    /// The bytes of the answers that such a call has been given.
+    leases: Vec<Lease>,
     /// A fault that ends the call even if the pre-step ignores it.
     fatal: Option<Fault>,
     /// The control characters that a message keeps.
     kept: &'static [char],
+}
+
+/// Where the state must still be spent before the body runs.
+#[derive(Clone, Copy, PartialEq)]
+enum Spending {
+    /// The client presented none.
+    Nothing,
+    Local,
+    /// In the shared store, and then locally.
+    Shared,
+}
+
+impl fmt::Debug for Ask<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Ask").field("call", self.call).finish_non_exhaustive()
+    }
 }
 
 impl<'a> Ask<'a> {
@@ -64,13 +96,13 @@ impl<'a> Ask<'a> {
         self.form(key, message)
     }
 
-    /// Asks the user to fill in a form: [`Confirmed`], or a flat struct that derives `Schema`.
+    /// Asks the user to fill in a form (`elicitation/create` with a `requestedSchema`): [`Confirmed`], or a flat struct that derives `Schema`.
     /// Never ask for a secret this way; use [`url`](Ask::url).
     ///
     /// A refusal is an error, unless `T` is a `Result<_, Refusal>`.
     pub fn form<T: Answer>(&mut self, key: &str, message: &str) -> Result<T> {
         const { Ask::check_form::<T>() };
-        T::from_form(self.shaped_form(key, message, T::FORM)?)
+        T::from_form(self.shaped_form(key, message, T::FORM)?).map_err(|error| self.note_refusal(error))
     }
 
     fn shaped_form(
@@ -79,7 +111,7 @@ impl<'a> Ask<'a> {
         message: &str,
         shape: &'static Shape,
     ) -> Result<Result<JsonBuf, Refusal>> {
-        let modern = self.call.0.terms.revision.question_modes;
+        let modern = self.call.info().revision.question_modes;
         let is_list = |field: &Field| matches!(field.shape, Shape::List(_));
         if !modern && shape.fields().iter().any(is_list) {
             return Err(self.unsupported(Capability::Form));
@@ -105,7 +137,7 @@ impl<'a> Ask<'a> {
             let lack = "a flat object of strings, numbers, booleans and lists of choices";
             return Err(unaskable(key, lack));
         };
-        if has_list && !self.call.0.terms.revision.question_modes {
+        if has_list && !self.call.info().revision.question_modes {
             return Err(self.unsupported(Capability::Form));
         }
         self.elicit(key, message, Capability::Form, &|out| {
@@ -124,8 +156,8 @@ impl<'a> Ask<'a> {
         let call = self.call;
         let answer = self.elicit(key, message, Capability::Url, &|out| {
             out.key("mode").string("url").key("url").string(url);
-            if !call.0.terms.revision.stateless {
-                out.key("elicitationId").string(&join(&[call.idempotency_key(), "-", key]));
+            if call.info().revision.elicitation_ids {
+                out.key("elicitationId").string(&format!("{}-{key}", call.idempotency_key()));
             }
         })?;
         Ok(answer.map(drop))
@@ -141,9 +173,9 @@ impl<'a> Ask<'a> {
     ) -> Result<Result<JsonBuf, Refusal>> {
         let message = printable(message, self.kept);
         let answer = self.put(key, mode, &|out| params(out.key("message").string(&message)))?;
-        let content =
-            member(Some(answer), "content")?.filter(|content| content.kind() == Kind::Object);
-        match member(Some(answer), "action")?.and_then(Json::as_str).as_deref() {
+        let content = unique_member(Some(answer), "content")?
+            .filter(|content| content.kind() == Kind::Object);
+        match unique_member(Some(answer), "action")?.and_then(Json::as_str).as_deref() {
             Some("accept") => Ok(Ok(content.unwrap_or(Json::EMPTY_OBJECT).to_buf())),
             Some("decline") => Ok(Err(Refusal::Declined)),
             Some("cancel") => Ok(Err(Refusal::Dismissed)),
@@ -166,12 +198,12 @@ impl<'a> Ask<'a> {
 
         let index = self.state.asked.iter().position(|asked| asked.key == key);
         if index.is_some_and(|index| self.state.asked[index].question != question) {
-            self.fatal = Some(if self.presented {
+            self.fatal = Some(if self.spending != Spending::Nothing {
                 Fault::bad_state()
             } else {
-                Fault::params(&["the question `", key, "` changed while it was being answered"])
+                Fault::params(format!("the question `{key}` changed while it was being answered"))
             });
-            return Err(Error::new(Cause::Unanswered));
+            return Err(format!("the question `{key}` has changed").into());
         }
         if index.is_none() && !self.call.supports(kind) {
             return Err(self.unsupported(kind));
@@ -185,38 +217,38 @@ impl<'a> Ask<'a> {
             return Ok(Json::checked(answer));
         }
         if !self.open.iter().any(|open| open.id == key) {
-            self.open.push(Posted { id: key.into(), request, answer: None });
+            self.open.push(Question { id: key.into(), request, answer: None });
         }
-        Err(Error::new(Cause::Unanswered))
+        self.step_waits = true;
+        Err(format!("the question `{key}` has not been answered yet").into())
     }
 
     /// An answer that came without a state. Nothing shows that its question was ever asked, so it
     /// counts only where running the body does no harm.
     fn unsolicited(&self, key: &str) -> Option<String> {
-        let terms = self.call.0.terms;
-        let trusted = terms.repeatable && terms.revision.stateless && !self.presented;
+        let info = self.call.info();
+        let trusted = info.entry.is_repeatable
+            && info.revision.input_required
+            && self.spending == Spending::Nothing;
         let answers = self.call.message().get(Member::InputResponses).filter(|_| trusted)?;
         Some(answers.get(key)?.raw().into())
     }
 
-    fn unsupported(&self, kind: Capability) -> Error {
+    fn note_refusal(&mut self, error: Error) -> Error {
+        self.step_refusals.push(error.message().into());
+        error
+    }
+
+    fn unsupported(&mut self, kind: Capability) -> Error {
         let (what, required) = match kind {
             Capability::Form => ("show this form to the user", r#"{"elicitation":{"form":{}}}"#),
             Capability::Url => ("send the user to a web page", r#"{"elicitation":{"url":{}}}"#),
             Capability::Sampling => ("sample its model", r#"{"sampling":{}}"#),
             Capability::Roots => ("list its roots", r#"{"roots":{}}"#),
         };
-        let name = self.call.name();
-        let message = [
-            "`",
-            &name,
-            "` did not run: it needs a client that can ",
-            what,
-            " (",
-            method(kind),
-            ")",
-        ];
-        Fault::missing_capability(&join(&message), required).into()
+        let (name, method) = (self.call.name(), method(kind));
+        let message = format!("`{name}` did not run: it needs a client that can {what} ({method})");
+        self.note_refusal(Fault::missing_capability(message, required).into())
     }
 }
 
@@ -246,9 +278,9 @@ fn method(kind: Capability) -> &'static str {
 
 /// The author's mistake: a question that the protocol does not allow.
 fn unaskable(key: &str, lack: &str) -> Error {
-    Error::internal(join(&["the server's question `", key, "` needs ", lack]))
+    Error::internal(format!("the server's question `{key}` needs {lack}"))
 }
 
 fn malformed(key: &str, lack: &str) -> Error {
-    Fault::params(&["the answer to `", key, "` needs ", lack]).into()
+    Fault::params(format!("the answer to `{key}` needs {lack}")).into()
 }

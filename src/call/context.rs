@@ -1,79 +1,123 @@
-//! What all the calls of one running server share.
+//! What all the calls of one instance share.
 
 use std::any::Any;
-use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::time::SystemTime;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use crate::budget::Budget;
+use crate::admission::Admission;
+use crate::clock::{Clock, SystemClock};
 use crate::limits::{Limit, Limits};
-use crate::pool::Pool;
+use crate::shutdown::Shutdown;
+use crate::sync::lock;
+use crate::threads::{Executor, Pool, Spawner};
 
 /// What the command line, the environment and the author chose.
 pub(crate) struct Settings {
     pub limits: Limits,
     /// The secrets that open request states. The first also seals them.
-    pub keys: Vec<Vec<u8>>,
-    pub states: Vec<Box<dyn Any + Send + Sync>>,
+    pub state_keys: Vec<Vec<u8>>,
     /// Whether callers are told apart, by this server or by something in front of it.
-    pub authenticated: bool,
-    pub log: bool,
-    /// What the ids of this process's tasks start with, so that a proxy can route by it.
-    #[cfg(feature = "tasks")]
+    pub is_authenticated: bool,
+    /// This process's name among its replicas, or empty. A proxy routes by it.
     pub replica: String,
+    pub ignored_arguments: Vec<String>,
+    pub clock: Arc<dyn Clock>,
+    pub spawner: Spawner,
 }
 
 impl Settings {
     pub fn new(limits: Limits) -> Settings {
         Settings {
             limits,
-            keys: Vec::new(),
-            states: Vec::new(),
-            authenticated: false,
-            log: false,
-            #[cfg(feature = "tasks")]
+            state_keys: Vec::new(),
+            is_authenticated: false,
             replica: String::new(),
+            ignored_arguments: Vec::new(),
+            clock: Arc::new(SystemClock),
+            spawner: Spawner::default(),
         }
     }
+}
 
-    /// A later state of one type hides an earlier one.
-    pub fn add_state(&mut self, state: impl Any + Send + Sync) {
-        self.states.insert(0, Box::new(state));
+/// The author's values, one of each type: application state, hooks and the like. They are dropped
+/// when the instance stops, the last one given first.
+#[derive(Default)]
+pub(crate) struct States(Vec<Box<dyn Any + Send + Sync>>);
+
+impl States {
+    /// A later value of one type hides an earlier one.
+    pub fn add(&mut self, state: impl Any + Send + Sync) {
+        self.0.insert(0, Box::new(state));
+    }
+
+    pub fn get<T: Any>(&self) -> Option<&T> {
+        self.0.iter().find_map(|state| state.downcast_ref())
     }
 }
 
 pub(crate) struct Context {
-    pub server_name: &'static str,
-    pub settings: &'static Settings,
-    /// Calls that did not end at once.
-    pub calls: Budget,
-    /// Bytes held on behalf of clients.
-    pub bytes: Budget,
-    /// Runs plain functions.
-    pub blocking: Pool,
-    /// One thread for futures that no connection drives.
-    pub background: Pool,
-    /// Seconds that a test has added to the clock.
-    pub skipped: AtomicU32,
-    stopping: AtomicBool,
-    /// What the seal and the task store keep. The types are theirs, so unused ones are not linked.
-    parts: [OnceLock<Box<dyn Any + Send + Sync>>; 2],
+    server_name: &'static str,
+    settings: Settings,
+    /// Taken when the instance stops, whoever still holds the context.
+    states: Mutex<Option<Arc<States>>>,
+    /// What the seal and extensions keep. The types are theirs, so unused ones are not linked.
+    parts: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+    admission: Arc<Admission>,
+    pool: Arc<Pool>,
+    background: Arc<Executor>,
+    shutdown: Arc<Shutdown>,
 }
 
 impl Context {
-    pub fn new(server_name: &'static str, settings: &'static Settings) -> Context {
-        Context {
+    pub fn new(
+        server_name: &'static str,
+        settings: Settings,
+        states: States,
+        shutdown: Arc<Shutdown>,
+    ) -> Arc<Context> {
+        Arc::new(Context {
             server_name,
-            calls: Budget::default(),
-            bytes: Budget::default(),
-            blocking: Pool::new(settings.limits.get(Limit::BlockingThreads)),
-            background: Pool::new(1),
-            skipped: AtomicU32::new(0),
-            stopping: AtomicBool::new(false),
-            parts: Default::default(),
+            states: Mutex::new(Some(Arc::new(states))),
+            parts: Mutex::default(),
+            admission: Admission::new(settings.limits),
+            pool: Pool::new(settings.spawner.clone()),
+            background: Executor::new(settings.spawner.clone()),
             settings,
-        }
+            shutdown,
+        })
+    }
+
+    pub fn server_name(&self) -> &'static str {
+        self.server_name
+    }
+
+    #[inline]
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    #[inline]
+    pub fn admission(&self) -> &Arc<Admission> {
+        &self.admission
+    }
+
+    pub fn pool(&self) -> &Arc<Pool> {
+        &self.pool
+    }
+
+    /// Polls the futures that no connection drives.
+    pub fn background(&self) -> &Arc<Executor> {
+        &self.background
+    }
+
+    #[inline]
+    pub fn shutdown(&self) -> &Shutdown {
+        &self.shutdown
+    }
+
+    #[inline]
+    pub fn is_stopping(&self) -> bool {
+        self.shutdown.is_requested()
     }
 
     #[inline(always)]
@@ -81,38 +125,43 @@ impl Context {
         self.settings.limits.get(limit)
     }
 
+    #[inline]
+    pub fn duration(&self, limit: Limit) -> Duration {
+        self.settings.limits.duration(limit)
+    }
+
     pub fn exceeded(&self, what: &str, limit: Limit) -> String {
         self.settings.limits.exceeded(what, limit)
     }
 
-    /// How far the buffered bytes may go for a request of this size. Large requests leave half
-    /// free: for small ones, and for the copies that are made while one is served.
-    pub fn byte_ceiling(&self, size: usize) -> usize {
-        let all = self.limit(Limit::BufferedBytes);
-        if size > crate::buffer::SMALL { all / 2 } else { all }
-    }
-
     /// Milliseconds since 1970.
     pub fn now(&self) -> u64 {
-        let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        (elapsed.as_secs() + u64::from(self.skipped.load(Relaxed))) * 1000
-            + u64::from(elapsed.subsec_millis())
+        self.settings.clock.now()
     }
 
-    pub fn stop(&self) {
-        self.stopping.store(true, SeqCst);
+    /// `None` once the instance has stopped.
+    pub fn states(&self) -> Option<Arc<States>> {
+        lock(&self.states).clone()
     }
 
-    #[inline]
-    pub fn is_stopping(&self) -> bool {
-        self.stopping.load(SeqCst)
+    /// This instance's one `T`, made when it is first needed.
+    pub fn part<T: Any + Send + Sync>(&self, make: impl FnOnce() -> T) -> Arc<T> {
+        let mut parts = lock(&self.parts);
+        let found = parts.iter().find_map(|part| part.clone().downcast().ok());
+        found.unwrap_or_else(|| {
+            let part = Arc::new(make());
+            parts.push(part.clone());
+            part
+        })
     }
 
-    /// This server's one `T`, made when it is first needed.
-    pub fn part<T: Any + Send + Sync>(&self, make: fn(&Context) -> T) -> &T {
-        // A slot that another type has taken is passed over; the first empty one gets this type.
-        let mut slots = self.parts.iter();
-        let found = slots.find_map(|slot| slot.get_or_init(|| Box::new(make(self))).downcast_ref());
-        found.expect("there is a slot for each optional part")
+    /// Drops the work that is left and ends the threads. Returns the states, which a call that is
+    /// still running may share.
+    pub fn close(&self) -> Option<Arc<States>> {
+        self.background.close();
+        self.pool.close();
+        let parts = std::mem::take(&mut *lock(&self.parts));
+        drop(parts);
+        lock(&self.states).take()
     }
 }

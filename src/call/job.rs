@@ -1,32 +1,19 @@
 //! The work of one call, with its type erased and its panics contained.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 
-use async_task::FallibleTask;
+use super::reply::Reply;
+use crate::error::{Error, Result};
 
-use crate::json::Writer;
-use crate::pool::Pool;
-use crate::{Call, Error, Result};
+const SPARES: usize = 16;
 
-/// The members of a result, before a revision's envelope goes around them.
-#[derive(Default)]
-pub struct Reply {
-    pub(crate) members: Writer,
-    /// Members for `_meta`.
-    pub(crate) meta: Option<Box<Writer>>,
-    pub(crate) kind: ResultType,
-}
-
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) enum ResultType {
-    #[default]
-    Complete,
-    /// Complete, with `isError`.
-    Failed,
-    Other(&'static &'static str),
+thread_local! {
+    /// Jobs that ended at once, kept for their memory.
+    static SPARE_JOBS: [Cell<Option<Job>>; SPARES] = const { [const { Cell::new(None) }; SPARES] };
 }
 
 /// A future on the heap, in a place that the next call of the same function can reuse.
@@ -65,8 +52,37 @@ impl Job {
     }
 
     /// The job of a function that never waits. All of those share this one type of future.
-    pub fn plain(spare: Option<Job>, call: Call, run: fn(&Call) -> Result<Reply>) -> Job {
+    pub fn plain<C: Send + 'static>(
+        spare: Option<Job>,
+        call: C,
+        run: fn(&C) -> Result<Reply>,
+    ) -> Job {
         Job::new(spare, async move { run(&call) })
+    }
+
+    /// The job that this thread last kept under `key`, or under one that shares its slot.
+    #[inline]
+    pub(crate) fn spare(key: usize) -> Option<Job> {
+        SPARE_JOBS.with(|jobs| jobs[key % SPARES].take())
+    }
+
+    /// Keeps a job that has ended, for its memory.
+    #[inline]
+    pub(crate) fn recycle(mut self, key: usize) {
+        self.clear();
+        SPARE_JOBS.with(|jobs| jobs[key % SPARES].set(Some(self)));
+    }
+
+    /// Polls it with nobody to wake. If it is not ready, it must be polled again.
+    #[inline]
+    pub(crate) fn poll_now(&mut self) -> Poll<Result<Reply>> {
+        Pin::new(self).poll(&mut Context::from_waker(Waker::noop()))
+    }
+
+    #[inline]
+    fn clear(&mut self) {
+        // Cancelling runs the author's destructors, which may panic too.
+        let _ = catch_unwind(AssertUnwindSafe(|| self.0.clear()));
     }
 }
 
@@ -83,32 +99,6 @@ impl Future for Job {
 
 impl Drop for Job {
     fn drop(&mut self) {
-        // Cancelling runs the author's destructors, which may panic too.
-        let _ = catch_unwind(AssertUnwindSafe(|| self.0.clear()));
-    }
-}
-
-/// A job, and where it is polled.
-pub(crate) enum Work {
-    Here(Job),
-    Pooled(FallibleTask<Result<Reply>>),
-}
-
-impl Work {
-    pub fn on(pool: &'static Pool, job: Job) -> Work {
-        Work::Pooled(pool.spawn(job).fallible())
-    }
-}
-
-impl Future for Work {
-    type Output = Result<Reply>;
-
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<Reply>> {
-        match &mut *self {
-            Work::Here(job) => Pin::new(job).poll(cx),
-            Work::Pooled(task) => Pin::new(task).poll(cx).map(|outcome| {
-                outcome.unwrap_or_else(|| Err(Error::internal("no thread could be started")))
-            }),
-        }
+        self.clear();
     }
 }

@@ -1,40 +1,53 @@
-//! What passes between a running call and its client before the reply: notices out, answers and
-//! cancellation in. It is bounded, so a client that does not read costs no more memory.
+//! What passes between a running call and its client before the reply: notifications and questions
+//! out, answers and cancellation in. It is bounded, so a client that does not read costs no more
+//! memory.
 
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::task::{Poll, Waker};
 
-use super::{Call, Level, Streams};
+use crate::admission::Lease;
 use crate::json::{Json, JsonBuf, Writer};
-use crate::lock;
-use crate::schema::Schema;
+use crate::rpc::write_notification;
+use crate::sync::lock;
 
-/// Past this many unsent bytes, progress and log notices are dropped.
+/// Past this many unsent bytes, notifications need room from `admission`.
+const FREE_BACKLOG: usize = 4 << 10;
+/// Past this many, they are dropped.
 const BACKLOG: usize = 128 << 10;
 
 #[derive(Default)]
 pub(crate) struct Mailbox {
-    used: AtomicBool,
-    cancelled: AtomicBool,
+    is_used: AtomicBool,
+    is_cancelled: AtomicBool,
     inner: Mutex<Inner>,
 }
 
 #[derive(Default)]
 struct Inner {
     /// Whole messages, each ending in a line feed.
-    notices: Writer,
+    unsent: Writer,
+    backlog: Option<Lease>,
     progress: Option<f64>,
-    questions: Vec<Posted>,
+    status: Status,
+    questions: Vec<Question>,
     /// No answer can arrive any more.
-    hung_up: bool,
+    is_disconnected: bool,
     driver: Option<Waker>,
     asker: Option<Waker>,
 }
 
+/// What a call that is polled for has last said of itself.
+#[derive(Clone, Default)]
+pub(crate) struct Status {
+    pub message: String,
+    /// When that or its questions last changed, in milliseconds since 1970.
+    pub changed: u64,
+}
+
 /// A question that waits for a message from the client.
-pub(crate) struct Posted {
+pub(crate) struct Question {
     /// What the answer will be labelled with.
     pub id: String,
     /// The `method` and `params` members of the request.
@@ -43,21 +56,38 @@ pub(crate) struct Posted {
     pub answer: Option<Result<JsonBuf, JsonBuf>>,
 }
 
-impl Posted {
+impl Question {
     /// Writes the question as a member of an `InputRequests` object.
     pub fn write_member(&self, out: &mut Writer) {
         out.key(&self.id).open_object().append(&self.request).close_object();
     }
 }
 
+impl Inner {
+    /// The protocol requires progress to increase.
+    fn advances(&mut self, done: f64) -> bool {
+        let advances = done.is_finite() && self.progress.is_none_or(|last| done > last);
+        if advances {
+            self.progress = Some(done);
+        }
+        advances
+    }
+}
+
+impl AsRef<Mailbox> for Mailbox {
+    fn as_ref(&self) -> &Mailbox {
+        self
+    }
+}
+
 impl Mailbox {
     #[inline]
     pub fn is_unused(&self) -> bool {
-        !self.used.load(SeqCst)
+        !self.is_used.load(SeqCst)
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.cancelled.load(SeqCst)
+        self.is_cancelled.load(SeqCst)
     }
 
     pub fn has_progress(&self) -> bool {
@@ -66,7 +96,7 @@ impl Mailbox {
 
     /// Changes the contents, then wakes whoever waits on them.
     fn change(&self, change: &mut dyn FnMut(&mut Inner)) {
-        self.used.store(true, SeqCst);
+        self.is_used.store(true, SeqCst);
         let mut inner = lock(&self.inner);
         change(&mut inner);
         let waiting = [inner.driver.take(), inner.asker.take()];
@@ -75,140 +105,131 @@ impl Mailbox {
     }
 
     pub fn cancel(&self) {
-        self.change(&mut |_| self.cancelled.store(true, SeqCst));
+        self.change(&mut |_| self.is_cancelled.store(true, SeqCst));
     }
 
     /// Marks the call as over, once nothing drives it any more.
     pub fn close(&self) {
-        self.cancelled.store(true, SeqCst);
+        self.is_cancelled.store(true, SeqCst);
         // The driver holds this mailbox, so its waker must not stay here.
-        let driver = lock(&self.inner).driver.take();
-        drop(driver);
+        let mut inner = lock(&self.inner);
+        let unwanted =
+            (inner.driver.take(), inner.backlog.take(), std::mem::take(&mut inner.unsent));
+        drop(inner);
+        drop(unwanted);
     }
 
-    pub fn hang_up(&self) {
-        self.change(&mut |inner| inner.hung_up = true);
+    /// Tells a call that waits for an answer, now or later, that none can come.
+    pub fn disconnect(&self) {
+        self.change(&mut |inner| inner.is_disconnected = true);
     }
 
-    /// Has `driver` woken by the next notice or cancellation. Moves the notices so far to `out`,
+    /// Has `driver` woken by the next message or cancellation. Moves the messages so far to `out`,
     /// and says whether there were any.
     pub fn collect(&self, driver: &Waker, out: &mut Writer) -> bool {
         let mut inner = lock(&self.inner);
         inner.driver = Some(driver.clone());
-        let notices = std::mem::take(&mut inner.notices);
-        let any = !notices.bytes.is_empty() && !self.is_cancelled();
+        let (unsent, _backlog) = (std::mem::take(&mut inner.unsent), inner.backlog.take());
+        drop(inner);
+        let any = !unsent.bytes.is_empty() && !self.is_cancelled();
         if any {
-            out.append(&notices);
+            out.append(&unsent);
         }
         any
     }
 
-    /// Opens a round of questions. They are sent as requests if `send`; else they are polled for.
-    pub fn post(&self, mut questions: Vec<Posted>, send: bool) {
+    /// Queues a notification, unless its `progress` does not advance or the client is far behind.
+    /// `room` is asked for a lease on a backlog of that many bytes.
+    pub(super) fn notify(
+        &self,
+        method: &str,
+        progress: Option<f64>,
+        params: &dyn Fn(&mut Writer),
+        room: &dyn Fn(usize) -> Option<Lease>,
+    ) {
         self.change(&mut |inner| {
-            for question in questions.iter().filter(|_| send) {
-                inner.notices.raw(r#"{"jsonrpc":"2.0","id":"#).string(&question.id);
-                inner.notices.next().append(&question.request).raw("}\n");
+            let length = inner.unsent.bytes.len();
+            if length > FREE_BACKLOG && inner.backlog.is_none() {
+                inner.backlog = room(BACKLOG);
+            }
+            let most = if inner.backlog.is_some() { BACKLOG } else { FREE_BACKLOG };
+            if length <= most && progress.is_none_or(|done| inner.advances(done)) {
+                write_notification(method, params, &mut inner.unsent);
+            }
+        });
+    }
+
+    /// Keeps the progress of a call that is polled for, if it advances.
+    pub(super) fn set_status(&self, done: f64, status: Status) {
+        let mut inner = lock(&self.inner);
+        if inner.advances(done) {
+            inner.status = status;
+        }
+    }
+
+    /// Sends a round of questions as requests. Only their ids are kept.
+    pub fn send(&self, mut questions: Vec<Question>) {
+        self.change(&mut |inner| {
+            for question in &mut questions {
+                inner.unsent.raw(r#"{"jsonrpc":"2.0","id":"#).string(&question.id);
+                inner.unsent.next().append(&std::mem::take(&mut question.request)).raw("}\n");
             }
             inner.questions = std::mem::take(&mut questions);
         });
     }
 
+    /// Keeps a round of questions for the client to poll for.
+    pub fn post(&self, questions: Vec<Question>, now: u64) {
+        let mut inner = lock(&self.inner);
+        (inner.questions, inner.status.changed) = (questions, now);
+    }
+
     /// Cancels the requests that have no answer, so that the client closes their forms.
     pub fn withdraw(&self) {
-        self.change(&mut |Inner { notices, questions, .. }| {
-            for question in questions.iter().filter(|posted| posted.answer.is_none()) {
+        self.change(&mut |Inner { unsent, questions, .. }| {
+            for question in questions.iter().filter(|question| question.answer.is_none()) {
                 let params = |out: &mut Writer| {
                     out.key("requestId").string(&question.id);
                 };
-                crate::rpc::write_notification("cancelled", &params, notices);
+                write_notification("cancelled", &params, unsent);
             }
         });
     }
 
-    /// Takes an answer, if `id` labels a question that has none yet.
-    pub fn answer(&self, id: &str, answer: Result<Json<'_>, Json<'_>>) {
+    /// Takes an answer, and says whether `id` labels a question that had none yet.
+    pub fn answer(&self, id: &str, answer: Result<Json<'_>, Json<'_>>) -> bool {
+        let mut is_taken = false;
         self.change(&mut |inner| {
-            if let Some(question) = inner.questions.iter_mut().find(|question| question.id == id) {
-                question
-                    .answer
-                    .get_or_insert_with(|| answer.map(Json::to_buf).map_err(Json::to_buf));
+            let is_open = |question: &&mut Question| question.id == id && question.answer.is_none();
+            if let Some(question) = inner.questions.iter_mut().find(is_open) {
+                question.answer = Some(answer.map(Json::to_buf).map_err(Json::to_buf));
+                is_taken = true;
             }
         });
+        is_taken
     }
 
-    /// The posted questions once all are answered, or `None` once they cannot be.
-    pub fn poll_answers(&self, asker: &Waker) -> Poll<Option<Vec<Posted>>> {
+    /// The questions once all are answered, or `None` once they cannot be.
+    pub fn poll_answers(&self, asker: &Waker) -> Poll<Option<Vec<Question>>> {
         let mut inner = lock(&self.inner);
         if inner.questions.iter().all(|question| question.answer.is_some()) {
             return Poll::Ready(Some(std::mem::take(&mut inner.questions)));
         }
-        if inner.hung_up {
+        if inner.is_disconnected {
             return Poll::Ready(None);
         }
         inner.asker = Some(asker.clone());
         Poll::Pending
     }
 
-    /// Writes the unanswered questions as the members of an `InputRequests` object.
-    #[cfg(feature = "tasks")]
-    pub fn write_unanswered(&self, out: &mut Writer) {
-        for question in lock(&self.inner).questions.iter().filter(|posted| posted.answer.is_none())
-        {
-            question.write_member(out);
+    /// The status of a call that is polled for. Its unanswered questions are written as the members
+    /// of an `InputRequests` object.
+    #[cfg_attr(not(feature = "tasks"), allow(dead_code, reason = "only extensions poll"))]
+    pub fn status(&self, unanswered: &mut Writer) -> Status {
+        let inner = lock(&self.inner);
+        for question in inner.questions.iter().filter(|question| question.answer.is_none()) {
+            question.write_member(unanswered);
         }
-    }
-}
-
-impl Call {
-    /// Reports progress, if the client asked for it. `message` may be empty.
-    ///
-    /// A report that does not go beyond the last is dropped, as the protocol requires, and so are
-    /// reports to a client that has fallen 128 KiB behind.
-    pub fn progress(&self, done: f64, total: Option<f64>, message: &str) {
-        let Some(token) = self.message().progress_token() else { return };
-        let mut advances = |last: &mut Option<f64>| {
-            let advanced = done.is_finite() && last.is_none_or(|last| done > last);
-            if advanced {
-                *last = Some(done);
-            }
-            advanced
-        };
-        self.notify("progress", &mut advances, &|out| {
-            out.quoted_key(r#""progressToken":"#).json(token);
-            out.quoted_key(r#""progress":"#).number(done);
-            if let Some(total) = total.filter(|total| total.is_finite()) {
-                out.quoted_key(r#""total":"#).number(total);
-            }
-            out.text_member("message", message);
-        });
-    }
-
-    /// Sends the client a log message, if the server declares [`logging`](crate::Server::logging)
-    /// and the client wants this level.
-    #[deprecated(note = "revision 2026-07-28 deprecates logging; write to stderr instead")]
-    pub fn log(&self, level: Level, data: impl Schema) {
-        if self.0.terms.log_level.is_some_and(|least| level >= least) {
-            self.notify("message", &mut |_| true, &|out| {
-                data.write(out.key("level").string(level.name()).key("data"));
-            });
-        }
-    }
-
-    /// Queues a notification if `admit`, which is given the last progress, agrees.
-    fn notify(
-        &self,
-        method: &str,
-        admit: &mut dyn FnMut(&mut Option<f64>) -> bool,
-        params: &dyn Fn(&mut Writer),
-    ) {
-        if self.0.terms.streams != Streams::Wanted || self.is_cancelled() {
-            return;
-        }
-        self.0.mailbox.change(&mut |Inner { notices, progress, .. }| {
-            if notices.bytes.len() < BACKLOG && admit(progress) {
-                crate::rpc::write_notification(method, params, notices);
-            }
-        });
+        inner.status.clone()
     }
 }

@@ -3,10 +3,10 @@
 //! The text is `REVISION.CAPABILITIES.CLIENT`: a date, one letter for the capability bits, and the
 //! client's name and version in Base64. HTTP appends more parts to make it an id.
 
-use super::{Capabilities, ClientInfo};
+use super::client::{Capabilities, ClientInfo};
 use crate::base64::URL_SAFE;
 use crate::revision::Revision;
-use crate::{excerpt, join};
+use crate::text::truncate;
 
 const REVISION_BYTES: usize = "2025-11-25".len();
 
@@ -15,14 +15,14 @@ pub(crate) fn describe(
     capabilities: Capabilities,
     client: Option<ClientInfo>,
 ) -> String {
-    let client = client.map(|info| join(&[excerpt(&info.name).0, "\0", excerpt(&info.version).0]));
-    let mut text = join(&[revision.name, "."]);
-    text.push(char::from(b'a' + capabilities.0));
-    join(&[&text, ".", &URL_SAFE.encode(client.unwrap_or_default().as_bytes())])
+    let client =
+        client.map(|info| format!("{}\0{}", truncate(&info.name), truncate(&info.version)));
+    let client = URL_SAFE.encode(client.unwrap_or_default().as_bytes());
+    format!("{}.{}.{client}", revision.name, char::from(b'a' + capabilities.0))
 }
 
 pub(crate) fn revision(session: &str) -> Option<&'static Revision> {
-    Revision::find(session.get(..REVISION_BYTES)?).filter(|revision| !revision.stateless)
+    Revision::find(session.get(..REVISION_BYTES)?).filter(|revision| revision.sessions)
 }
 
 pub(crate) fn capabilities(session: &str) -> Capabilities {
@@ -31,8 +31,8 @@ pub(crate) fn capabilities(session: &str) -> Capabilities {
 }
 
 pub(crate) fn client(session: &str) -> Option<ClientInfo> {
-    let encoded = session.as_bytes().split(|&byte| byte == b'.').nth(2)?;
-    let text = String::from_utf8(URL_SAFE.decode(encoded)?).ok()?;
+    let encoded = session.split('.').nth(2)?;
+    let text = String::from_utf8(URL_SAFE.decode(encoded.as_bytes())?).ok()?;
     let (name, version) = text.split_once('\0')?;
     Some(ClientInfo { name: name.into(), version: version.into() })
 }

@@ -2,28 +2,24 @@
 
 use std::io::Write;
 
-use crate::json::Writer;
-use crate::limits::TABLE;
-use crate::server::Server;
-
-/// Where the meaning of a limit starts on its line.
-const MEANING_COLUMN: usize = 28;
+use crate::limits::{ALL, TABLE};
+use crate::server::Declaration;
 
 const OPTIONS: &[&str] = &[
     #[cfg(feature = "http")]
-    "  --http ADDR           serve Streamable HTTP at /mcp; a bare port means 127.0.0.1
+    "  --http ADDR           serve Streamable HTTP; a bare port means 127.0.0.1 and ::1
+  --path PATH           serve there, in place of /mcp
   --allow-host NAME     also answer to this Host header; repeatable
   --allow-origin URL    let web pages of this origin call; repeatable
+  --allow-local-accounts  without a token, serve this machine's other accounts too
   --behind-auth-proxy   something in front authenticates every request
   --threads N           serve HTTP on N threads (default 1)\n",
     #[cfg(feature = "oauth")]
-    "  --oauth-issuer URL    take JWTs from this authorization server
-  --oauth-resource URL  this server's public URL, which is their audience
-  --oauth-jwks FILE     the issuer's public keys, read again when they change
-  --oauth-implies A=B   whoever holds the scope A also holds B; repeatable\n",
-    #[cfg(feature = "tasks")]
-    "  --replica NAME        start task ids with NAME, for a proxy to route by\n",
-    "  --log                 write a line for each request to stderr
+    super::oauth::HELP,
+    "  --replica NAME        this process's name, for a proxy to route by
+  --spent-dir DIR       share the record of used confirmations through DIR
+  --ignore-argument KEY  pass over this key where a tool does not declare it; repeatable
+  --log                 write a line for each request to stderr
   --limit NAME=VALUE    change a limit; repeatable
   --help, --version
 
@@ -35,27 +31,19 @@ Environment (or NAME_FILE, naming a file):
 ];
 
 /// Prints the version. With `own_options`, the program's own lines, it prints the whole help.
-pub(super) fn print(server: &Server, own_options: Option<&str>) {
-    let Server { name, version, description, limits, .. } = server;
-    let mut text = Writer::new();
-    let mut add = |parts: &[&str]| {
-        for part in parts {
-            text.raw(part);
-        }
-    };
-    add(&[name, " ", version, "\n"]);
+pub(super) fn print(server: &Declaration, own_options: Option<&str>) {
+    let Declaration { name, version, description, limits, .. } = server;
+    let mut text = format!("{name} {version}\n");
     if let Some(own) = own_options {
-        let usage = " [OPTIONS]\nWith no options it speaks MCP on stdin and stdout.\n\nOptions:\n";
-        let end_line = |text: &str| if text.is_empty() || text.ends_with("\n") { "" } else { "\n" };
-        add(&[description, end_line(description), "\nUsage: ", name, usage, own, end_line(own)]);
-        add(OPTIONS);
-        for ((name, meaning), value) in TABLE.iter().zip(limits.0) {
-            let column = text.bytes.len() + MEANING_COLUMN;
-            text.raw("  ").raw(name).byte(b'=').digits(value.into()).byte(b' ');
-            while text.bytes.len() < column {
-                text.byte(b' ');
-            }
-            text.raw(meaning).byte(b'\n');
+        let usage = format!(
+            "\nUsage: {name} [OPTIONS]\nWith no options it speaks MCP on stdin and stdout.\n\nOptions:"
+        );
+        for line in description.lines().chain(usage.lines()).chain(own.lines()) {
+            text.extend([line, "\n"]);
+        }
+        text.extend(OPTIONS.iter().copied());
+        for (&limit, (name, meaning)) in ALL.iter().zip(TABLE) {
+            text += &format!("  {:25} {meaning}\n", format!("{name}={}", limits.get(limit)));
         }
     }
     // A reader that stops early, such as `head`, is no failure.

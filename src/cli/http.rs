@@ -1,122 +1,115 @@
-//! The options of the HTTP transport, and the refusal to face a network without authentication.
+//! The options of the HTTP transport, and binding its address.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::io::{self, ErrorKind};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 
-use pico_args::Arguments;
+use super::arguments::{flag, value, values};
+use super::failure::Failure;
+use super::secret;
+use crate::error::Result;
+use crate::http::socket::connection_room;
+use crate::instance::{Instance, Setup};
+use crate::limits::Limit;
+use crate::stderr::report;
+use crate::sys;
 
-use super::arguments::{flag, number, value, values};
-use super::{Setup, Stop, secret};
-#[cfg(feature = "oauth")]
-use crate::http::oauth;
-use crate::http::{self, Endpoint, Guard, NEEDS_AUTHENTICATION, Token};
-use crate::server::{Runtime, Server};
-use crate::{Error, Result, Verifier, join};
+/// How many ports are tried for `--http 0`, which needs one that is free on both loopbacks.
+const ATTEMPTS: usize = 16;
 
-/// The shortest token that may face a network, where nothing slows down guessing.
-const TOKEN_BYTES: usize = 16;
-
-pub(super) struct Options {
-    address: SocketAddr,
-    guard: Guard,
-    threads: usize,
-    behind_proxy: bool,
-    verifiers: Vec<Box<dyn Verifier>>,
-    #[cfg(feature = "oauth")]
-    oauth: Option<oauth::Config>,
+pub(super) struct Address {
+    first: SocketAddr,
+    /// A client's `localhost` may be either loopback.
+    has_both_loopbacks: bool,
 }
 
 /// Addresses are literals, since a resolver would add 28 KiB to a static binary.
-fn address(text: &str) -> Option<SocketAddr> {
-    let port = text.strip_prefix("localhost:").unwrap_or(text).parse::<u16>();
-    port.map(|port| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse()).ok()
-}
-
-/// The three options of OAuth stand together or not at all.
-#[cfg(feature = "oauth")]
-fn read_oauth(args: &mut Arguments) -> Result<Option<oauth::Config>> {
-    let mut option = |name| value(args, name).map(|value| value.ok_or(name));
-    let given = (option("--oauth-issuer")?, option("--oauth-resource")?, option("--oauth-jwks")?);
-    let implies = values(args, "--oauth-implies")?;
-    match given {
-        (Ok(issuer), Ok(resource), Ok(jwks)) => {
-            oauth::Config::new(issuer, &resource, jwks, &implies).map(Some)
+fn read_address(text: &str) -> Option<Address> {
+    match text.strip_prefix("localhost:").unwrap_or(text).parse::<u16>() {
+        Ok(port) => {
+            Some(Address { first: (Ipv4Addr::LOCALHOST, port).into(), has_both_loopbacks: true })
         }
-        (Err(_), Err(_), Err(_)) if implies.is_empty() => Ok(None),
-        (Err(name), ..) | (_, Err(name), _) | (.., Err(name)) => {
-            Err(Error::of(&["OAuth also needs ", name]))
-        }
+        Err(_) => Some(Address { first: text.parse().ok()?, has_both_loopbacks: false }),
     }
 }
 
-/// The options, if `--http` is among them.
-pub(super) fn read(args: &mut Arguments) -> Result<Option<Options>> {
-    let (hosts, origins) = (values(args, "--allow-host")?, values(args, "--allow-origin")?);
-    let (threads, behind_proxy) = (value(args, "--threads")?, flag(args, "--behind-auth-proxy"));
-    let mut verifiers: Vec<Box<dyn Verifier>> = Vec::new();
+/// Applies the options to `setup`, and returns the address if `--http` is among them.
+pub(super) fn read(setup: &mut Setup) -> Result<Option<Address>> {
+    let address = value(&mut setup.args, "--http")?;
+    let before = setup.args.clone().finish().len();
+    for host in values(&mut setup.args, "--allow-host")? {
+        setup.allow_host(host);
+    }
+    for origin in values(&mut setup.args, "--allow-origin")? {
+        setup.allow_origin(origin);
+    }
+    if let Some(count) = value(&mut setup.args, "--threads")? {
+        setup.threads(count.parse().unwrap_or(0));
+    }
+    if flag(&mut setup.args, "--behind-auth-proxy") {
+        setup.behind_auth_proxy();
+    }
     #[cfg(feature = "oauth")]
-    let oauth = read_oauth(args)?;
-    #[cfg(feature = "oauth")]
-    let hosts: Vec<_> =
-        hosts.into_iter().chain(oauth.iter().map(|config| config.host().into())).collect();
-    let Some(text) = value(args, "--http")? else {
-        let others = hosts.len() + origins.len() > 0 || threads.is_some();
-        if others || behind_proxy {
-            return Err("an option for HTTP was given without --http ADDR".into());
-        }
-        return Ok(None);
+    if let Some(oauth) = super::oauth::read(&mut setup.args)? {
+        setup.oauth(oauth);
+    }
+    if flag(&mut setup.args, "--allow-local-accounts") {
+        setup.allow_local_accounts();
+    }
+    let Some(text) = address else {
+        let any = setup.args.clone().finish().len() < before;
+        return if any {
+            Err("an option for HTTP was given without --http ADDR".into())
+        } else {
+            Ok(None)
+        };
     };
-    let address = address(&text).ok_or_else(|| {
-        join(&[
-            "--http ",
-            &text,
-            ": give a port, or an IP address and a port such as 127.0.0.1:8000",
-        ])
-    })?;
-    let threads =
-        threads.map_or(Some(1), |text| number(&text)).filter(|count| (1..=1024).contains(count));
-    let threads = threads.ok_or("--threads takes a number from 1 to 1024")? as usize;
-    let guard = Guard::new(address.ip(), hosts, origins)?;
     if let Some(token) = secret::read("MCP_AUTH_TOKEN")? {
-        if token.len() < TOKEN_BYTES && guard.exposure().is_some() {
-            return Err("beyond loopback MCP_AUTH_TOKEN needs at least 16 bytes; \
-                        make one with `openssl rand -hex 32`"
-                .into());
-        }
-        verifiers.push(Box::new(Token::new(token)?));
+        setup.token(token);
     }
-    Ok(Some(Options {
-        address,
-        guard,
-        threads,
-        behind_proxy,
-        verifiers,
-        #[cfg(feature = "oauth")]
-        oauth,
-    }))
+    let hint = "give a port, or an IP address and a port such as 127.0.0.1:8000";
+    Ok(Some(read_address(&text).ok_or(format!("--http {text}: {hint}"))?))
 }
 
+/// Another program on the same port of ::1 would get this server's clients, so that is an error. A
+/// host without IPv6 is not.
+fn bind(address: &Address) -> Result<Vec<TcpListener>, (SocketAddr, io::Error)> {
+    let mut attempts = if address.first.port() == 0 { ATTEMPTS } else { 1 };
+    loop {
+        let first = TcpListener::bind(address.first)
+            .and_then(|first| Ok((first.local_addr()?.port(), first)));
+        let (port, first) = first.map_err(|error| (address.first, error))?;
+        let second = SocketAddr::from((Ipv6Addr::LOCALHOST, port));
+        attempts -= 1;
+        match address.has_both_loopbacks.then(|| TcpListener::bind(second)) {
+            Some(Err(error)) if error.kind() == ErrorKind::AddrInUse && attempts == 0 => {
+                return Err((second, error));
+            }
+            Some(Err(error)) if error.kind() == ErrorKind::AddrInUse => {}
+            second => return Ok([first].into_iter().chain(second.and_then(Result::ok)).collect()),
+        }
+    }
+}
+
+/// Starts the instance, and tunes the process for it.
 pub(super) fn serve(
-    server: &'static Server,
-    setup: &'static mut Setup,
-    options: Options,
-) -> Result<(), Stop> {
-    let Options { address, guard, threads, behind_proxy, mut verifiers, .. } = options;
-    #[cfg(feature = "oauth")]
-    if let Some(config) = options.oauth {
-        verifiers.push(Box::new(oauth::OAuth::start(server, config)?));
+    mut setup: Setup,
+    address: &Address,
+    path: Option<String>,
+) -> Result<Instance, Failure> {
+    let listeners = bind(address).map_err(|(address, error)| {
+        Failure::Failed(format!("cannot listen on {address}: {error}").into())
+    })?;
+    let bound = listeners[0].local_addr()?;
+    let wanted = setup.settings.limits.get(Limit::Connections);
+    let room = connection_room(wanted, true);
+    sys::return_large_blocks();
+    if let Some(path) = &path {
+        setup.path(path);
     }
-    verifiers.extend(setup.verifier.take());
-    if verifiers.len() > 1 {
-        return Err("choose one of MCP_AUTH_TOKEN, OAuth and the program's own verifier".into());
+    let instance = setup.serve_http_on(listeners)?;
+    report(format!("listening on http://{bound}{}", path.as_deref().unwrap_or("/mcp")));
+    if room < wanted {
+        report(format!("the limit on descriptors (ulimit -n) leaves room for {room} connections"));
     }
-    let settings = &mut *setup.settings;
-    settings.authenticated = behind_proxy || !verifiers.is_empty();
-    if let Some(exposure) = guard.exposure().filter(|_| !settings.authenticated) {
-        let parts = [exposure, " lets other machines call this server. ", NEEDS_AUTHENTICATION];
-        return Err(Stop::Usage(Error::of(&parts)));
-    }
-    let screen = setup.screen.filter(|_| !settings.authenticated);
-    let endpoint = Endpoint::new(Runtime::start(server, settings)?, guard, verifiers.pop(), screen);
-    http::serve(endpoint, address, threads)
-        .map_err(|error| Stop::Failed(format_args!("cannot listen on {address}: {error}").into()))
+    Ok(instance)
 }

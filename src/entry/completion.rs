@@ -1,10 +1,10 @@
 //! Suggesting values for an argument of a prompt or a variable of a template.
 
 use super::Entry;
-use crate::Result;
 use crate::call::{Call, Job, Reply};
+use crate::error::Result;
 use crate::json::Json;
-use crate::rpc::{Fault, member};
+use crate::rpc::{Fault, unique_member};
 use crate::schema::{Field, Shape};
 
 /// The protocol's bound on the values in one result.
@@ -21,8 +21,8 @@ pub fn start(entry: &'static Entry, call: Call, suggest: Suggest) -> Job {
 fn complete(call: &Call, fields: &[Field], suggest: Suggest) -> Result<Reply> {
     let argument = call.message().param("argument")?;
     let text = |key| {
-        let missing = || Fault::params(&["`argument.", key, "` must be a string"]);
-        member(argument, key)?.and_then(Json::as_str).ok_or_else(missing)
+        let missing = || Fault::params(format!("`argument.{key}` must be a string"));
+        unique_member(argument, key)?.and_then(Json::as_str).ok_or_else(missing)
     };
     let name = text("name")?;
     let typed = text("value")?;

@@ -1,7 +1,6 @@
 //! The blocks that tool results and prompt messages are made of, and the contents of resources.
 
 use super::meta::Meta;
-use crate::join;
 use crate::json::Writer;
 use crate::revision::Revision;
 use crate::schema::Schema;
@@ -58,10 +57,8 @@ impl<'a> Annotations<'a> {
         if !self.audience.is_empty() {
             out.key("audience").strings(self.audience.iter().map(|role| role.name()));
         }
-        if let Some(percent) = self.percent.map(u64::from) {
-            // Spelt by hand, so that no float code is linked.
-            out.key("priority").digits(percent / 100).byte(b'.');
-            out.digits(percent / 10 % 10).digits(percent % 10);
+        if let Some(percent) = self.percent {
+            out.key("priority").number(f64::from(percent) / 100.0);
         }
         out.text_member("lastModified", self.last_modified).close_object();
     }
@@ -163,6 +160,7 @@ impl Content {
     }
 
     /// A link to a resource that the client can read. The last two may be empty.
+    #[doc(alias = "resource_link")]
     pub fn link(uri: &str, name: &str, description: &str, mime_type: &str) -> Content {
         let [uri, name, description, mime_type] =
             [uri, name, description, mime_type].map(Into::into);
@@ -205,10 +203,10 @@ impl Content {
         match &self.block {
             Block::Text(own) => text(own, out),
             Block::Audio(_, mime_type) if !revision.audio => {
-                text(&join(&["(", mime_type, " audio, which this client cannot take)"]), out)
+                text(&format!("({mime_type} audio, which this client cannot take)"), out)
             }
             Block::Link { uri, name, .. } if !revision.links => {
-                text(&join(&[name, ": ", uri]), out)
+                text(&format!("{name}: {uri}"), out)
             }
             Block::Image(bytes, mime_type) | Block::Audio(bytes, mime_type) => {
                 out.string(if let Block::Image(..) = self.block { "image" } else { "audio" });

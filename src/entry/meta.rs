@@ -1,7 +1,6 @@
 //! The members that an author adds to a `_meta`.
 //! <https://modelcontextprotocol.io/specification/2026-07-28/basic/index#meta>
 
-use crate::join;
 use crate::json::{Json, Kind, Writer};
 use crate::schema::Schema;
 
@@ -26,7 +25,7 @@ fn check_key(key: &str) -> Result<(), String> {
     } else {
         "is not of the form `name` or `com.example/name`, in ASCII letters, digits and inner - _ ."
     };
-    Err(join(&["the `_meta` key `", key, "` ", flaw]))
+    Err(format!("the `_meta` key `{key}` {flaw}"))
 }
 
 /// Checks the text of a whole `_meta`.
@@ -40,7 +39,7 @@ pub(super) fn check(json: &str) -> Result<(), String> {
 fn admit(key: &str, seen: &mut Vec<String>) -> Result<(), String> {
     check_key(key)?;
     if seen.iter().any(|other| other == key) {
-        return Err(join(&["the `_meta` key `", key, "` stands twice"]));
+        return Err(format!("the `_meta` key `{key}` stands twice"));
     }
     seen.push(key.into());
     Ok(())

@@ -5,6 +5,7 @@
 
 pub(crate) mod completion;
 mod content;
+mod extension;
 mod icon;
 mod meta;
 mod prompt;
@@ -16,6 +17,8 @@ mod tool;
 use std::time::Duration;
 
 pub use content::{Annotations, Content, Contents, Role};
+pub(crate) use extension::Registry;
+pub use extension::{Extension, Method, MethodRequest};
 pub use icon::Icon;
 pub use prompt::{Message, Prompt, PromptResult};
 pub use resource::{Resource, ResourceResult};
@@ -23,14 +26,15 @@ pub(crate) use result::settle_tool;
 pub use result::{Output, ToolResult};
 pub use tool::Tool;
 
-use crate::call::{Call, Context, Job, Principal, Reply};
-use crate::json::{Json, Kind, Writer};
+use crate::call::{Call, EntryInfo, Job, Principal};
+use crate::error::Result;
+use crate::json::{Json, Writer};
+use crate::rpc::{Fault, FaultKind};
 use crate::schema::lint::Mirrored;
 use crate::schema::{Field, Shape};
-use crate::{Result, join};
 
 /// The lists that a client can ask for.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum List {
     Tools,
     Prompts,
@@ -49,7 +53,8 @@ impl List {
     }
 }
 
-/// How long, and for whom, a client may keep a result.
+/// How long, and for whom, a client may keep a result: its `ttlMs` and `cacheScope`.
+#[doc(alias("ttlMs", "cacheScope"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cache {
     pub(crate) millis: u64,
@@ -75,37 +80,6 @@ impl Cache {
 
 /// Starts a call. The job of an earlier call may be passed for its memory.
 pub type Start = fn(&'static Entry, Call, Option<Job>) -> Job;
-
-/// Methods outside the core protocol, which an entry brings with it.
-pub(crate) struct Extension {
-    /// Its key under `extensions` in both sides' capabilities.
-    pub id: &'static str,
-    pub methods: &'static [&'static str],
-    /// The parameter of those methods that `Mcp-Name` mirrors.
-    pub subject: &'static str,
-    /// Its key in the filter of `subscriptions/listen`.
-    pub filter: &'static str,
-    /// The entry that a subject of this caller's came from. Its scopes guard the subject too.
-    #[cfg(feature = "tasks")]
-    pub source: fn(&Call, &str) -> Option<&'static Entry>,
-    /// Answers one of the methods, given its subject.
-    pub serve: fn(&Call, &str) -> Result<Reply, crate::rpc::Fault>,
-    /// Stops its work at shutdown. Until that has ended, it counts among the calls in flight.
-    pub cancel_all: fn(&'static Context),
-}
-
-impl Extension {
-    pub fn is_declared(&self, capabilities: Option<Json<'_>>) -> bool {
-        let settings = capabilities.and_then(|all| all.get("extensions")?.get(self.id));
-        settings.is_some_and(|settings| settings.kind() == Kind::Object)
-    }
-
-    pub fn missing(&self) -> crate::rpc::Fault {
-        let message = join(&["this request needs a client that declares the extension ", self.id]);
-        let required = join(&[r#"{"extensions":{""#, self.id, r#"":{}}}"#]);
-        crate::rpc::Fault::missing_capability(&message, &required)
-    }
-}
 
 type CheckMeta = fn(&str) -> Result<(), String>;
 type Lint = fn(&Entry) -> Result<Vec<Mirrored>, String>;
@@ -142,13 +116,12 @@ pub struct Entry {
     /// Whether its return type can hold structured content.
     can_structure: bool,
     lint: Option<Lint>,
-    by_hand: Option<fn(&Call) -> Result<Output>>,
+    by_hand: Option<tool::ByHand>,
+    /// An extension that the server needs in order to serve it.
     pub(crate) extension: Option<&'static Extension>,
 
     // Prompts and resources.
     pub(crate) complete: Option<Start>,
-    /// Gives the variables of a URI as a JSON object, if it fits the template in `key`.
-    pub(crate) matcher: Option<fn(&str, &str) -> Option<String>>,
     pub(crate) mime_type: &'static str,
     pub(crate) cache: Option<Cache>,
     size: Option<u64>,
@@ -188,7 +161,6 @@ impl Entry {
             by_hand: None,
             extension: None,
             complete: None,
-            matcher: None,
             mime_type: "",
             cache: None,
             size: None,
@@ -200,19 +172,44 @@ impl Entry {
         self.inputs.fields()
     }
 
-    /// Whether running the body twice does no harm.
-    pub(crate) fn is_repeatable(&self) -> bool {
-        self.list != List::Tools || self.hints.is_repeatable()
+    #[inline]
+    pub(crate) fn info(&self) -> EntryInfo {
+        let is_read_only = self.list != List::Tools || self.hints.is_read_only();
+        EntryInfo {
+            name: self.name,
+            is_read_only,
+            is_repeatable: is_read_only || self.hints.is_idempotent(),
+            has_output_schema: !self.output_schema.is_empty(),
+            mime_type: self.mime_type,
+        }
+    }
+
+    /// Tells it from the server's other entries.
+    #[inline]
+    pub(crate) fn number(&'static self) -> usize {
+        std::ptr::from_ref(self).addr() / size_of::<Entry>()
+    }
+
+    /// Checks that an authenticated caller holds its scopes.
+    #[inline]
+    pub(crate) fn authorize(&self, caller: Option<&Principal>) -> Result<(), Fault> {
+        let lacks = |scope: &&&str| caller.is_some_and(|caller| !caller.has_scope(scope));
+        let Some(scope) = self.scopes.iter().find(lacks) else { return Ok(()) };
+        let message = format!("`{}` needs the scope `{scope}`", self.name);
+        Err(Fault::new(FaultKind::InsufficientScope(self.scopes), message))
     }
 
     /// Checks what the build could not, and finds the parameters that headers mirror.
     pub(crate) fn check(&self) -> Result<Vec<Mirrored>, String> {
+        if self.list == List::Tools && !crate::schema::lint::is_tool_name(self.name) {
+            return Err(tool::bad_name(self.name).concat());
+        }
         let checked = match (self.check_meta.and_then(|check| check(self.meta).err()), self.lint) {
             (Some(flaw), _) => Err(flaw),
             (None, Some(lint)) => lint(self),
             (None, None) => Ok(Vec::new()),
         };
-        checked.map_err(|flaw| join(&["`", self.key, "`: ", &flaw]))
+        checked.map_err(|flaw| format!("`{}`: {flaw}", self.key))
     }
 
     /// Writes the entry as an item of its list. Older revisions ignore the members they lack.
@@ -225,6 +222,16 @@ impl Entry {
             out.key("_meta").json(Json::checked(self.meta));
         }
         out.close_object();
+    }
+}
+
+// A closure's panic costs its own call, as any tool's does, and an entry itself never changes.
+impl std::panic::RefUnwindSafe for Entry {}
+impl std::panic::UnwindSafe for Entry {}
+
+impl AsRef<Entry> for Entry {
+    fn as_ref(&self) -> &Entry {
+        self
     }
 }
 
@@ -266,7 +273,7 @@ macro_rules! common_options {
             }
 
             /// Icons for a client to show.
-            pub const fn icons(mut self, icons: &'static [$crate::Icon]) -> Self {
+            pub const fn icons(mut self, icons: &'static [$crate::entry::Icon]) -> Self {
                 self.0.icons = icons;
                 self
             }
@@ -287,7 +294,10 @@ macro_rules! common_options {
             }
 
             /// Shows it only to the callers that `test` passes. To the others it does not exist.
-            pub const fn visible(mut self, test: fn(Option<&$crate::Principal>) -> bool) -> Self {
+            pub const fn visible(
+                mut self,
+                test: fn(Option<&$crate::call::Principal>) -> bool,
+            ) -> Self {
                 self.0.visible = Some(test);
                 self
             }
@@ -305,6 +315,12 @@ macro_rules! common_options {
             pub const fn runs(mut self, blocking: bool, asks: bool) -> Self {
                 (self.0.blocking, self.0.asks) = (blocking, asks);
                 self
+            }
+        }
+
+        impl std::fmt::Debug for $kind {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_tuple(stringify!($kind)).field(&self.0.key).finish()
             }
         }
 

@@ -3,10 +3,10 @@
 use super::{Content, Entry, List, Role, Start, common_options};
 use crate::call::{Call, Reply};
 use crate::constant::fail;
+use crate::error::{Error, Result};
 use crate::json::Writer;
 use crate::revision::Revision;
 use crate::schema::Shape;
-use crate::{Error, Result};
 
 /// Messages that a user can choose to send. [`#[prompt]`](macro@crate::prompt) makes one as
 /// `NAME::PROMPT`, and each of its options calls the method of that name.
@@ -112,7 +112,7 @@ impl PromptResult for Message {
 impl PromptResult for Vec<Message> {
     fn into_reply(self, call: &Call) -> Result<Reply> {
         let mut reply = Reply::default();
-        Message::write_all(&self, call.0.terms.revision, &mut reply.members);
+        Message::write_all(&self, call.info().revision, &mut reply.members);
         Ok(reply)
     }
 }

@@ -2,13 +2,14 @@
 
 use super::{Annotations, Cache, Contents, Entry, List, Start, common_options, template};
 use crate::call::{Call, Reply};
+use crate::error::{Error, Result};
 use crate::json::Writer;
 use crate::schema::Shape;
-use crate::{Error, Result};
 
 /// Data that a client can read by URI. [`#[resource]`](macro@crate::resource) makes one as
 /// `NAME::RESOURCE`, and each of its options calls the method of that name.
 #[derive(Clone, Copy)]
+#[doc(alias("uriTemplate", "ResourceTemplate"))]
 pub struct Resource(pub(crate) Entry);
 
 common_options!(Resource);
@@ -26,7 +27,6 @@ impl Resource {
         template::check(uri, self.0.fields());
         if !self.0.fields().is_empty() {
             self.0.list = List::Templates;
-            self.0.matcher = Some(template::variables);
         }
         self
     }
@@ -100,7 +100,7 @@ fn reply(all: &[Contents], call: &Call) -> Result<Reply> {
     let (uri, mut reply) = (call.name(), Reply::default());
     reply.members.key("contents").open_array();
     all.iter()
-        .for_each(|contents| contents.write(&uri, call.0.terms.mime_type, &mut reply.members));
+        .for_each(|contents| contents.write(&uri, call.info().entry.mime_type, &mut reply.members));
     reply.members.close_array();
     Ok(reply)
 }

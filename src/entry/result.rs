@@ -4,10 +4,10 @@ use super::Content;
 use super::meta::Meta;
 use crate::call::{Call, Reply, ResultType};
 use crate::error::Cause;
+use crate::error::{Error, Result};
 use crate::json::{Json, Kind, Writer};
 use crate::rpc::Fault;
 use crate::schema::{Schema, Shape, Structured};
-use crate::{Error, Result};
 
 /// What a tool may return.
 ///
@@ -101,14 +101,15 @@ impl ToolResult for Vec<Content> {
     fn into_reply(self, call: &Call) -> Result<Reply> {
         let mut reply = Reply::default();
         reply.members.key("content").open_array();
-        self.iter().for_each(|content| content.write(call.0.terms.revision, &mut reply.members));
+        self.iter().for_each(|content| content.write(call.info().revision, &mut reply.members));
         reply.members.close_array();
         Ok(reply)
     }
 }
 
 /// A tool's result put together by hand.
-#[derive(Default)]
+#[doc(alias = "CallToolResult")]
+#[derive(Debug, Default)]
 pub struct Output {
     content: Vec<Content>,
     structured: Option<Writer>,
@@ -123,6 +124,7 @@ impl Output {
     }
 
     /// A result of `structuredContent` and its text copy.
+    #[doc(alias = "structuredContent")]
     pub fn structured(value: &impl Schema) -> Output {
         let mut object = Writer::new();
         Structured::write(value, &mut object);
@@ -170,6 +172,7 @@ impl Output {
     }
 
     /// Sets `isError`.
+    #[doc(alias = "isError")]
     pub fn failed(self) -> Output {
         Output { failed: true, ..self }
     }
@@ -186,7 +189,7 @@ impl ToolResult for Output {
         }
         match &self.structured {
             Some(object) => add_structured(object, reply),
-            None if call.0.terms.has_output_schema && !self.failed => Err(Error::internal(
+            None if call.info().entry.has_output_schema && !self.failed => Err(Error::internal(
                 "the tool has an output schema, but gave no structured content",
             )),
             None => Ok(reply),
@@ -199,9 +202,8 @@ impl ToolResult for Output {
 pub(crate) fn settle_tool(error: Error) -> Result<Reply, Fault> {
     let mut reply = Reply { kind: ResultType::Failed, ..Reply::default() };
     reply.members.raw(OPEN_TEXT).string(error.message()).raw("}]");
-    match *error.0 {
+    match error.into_cause() {
         Cause::Protocol(fault) => Err(fault),
-        Cause::Early(early) => Ok(early),
         _ => Ok(reply),
     }
 }

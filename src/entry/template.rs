@@ -73,13 +73,13 @@ pub(super) const fn check(template: &str, fields: &[Field]) {
 }
 
 /// The decoded variables of `uri` as a JSON object of strings, if it fits the template.
-pub(super) fn variables(template: &str, uri: &str) -> Option<String> {
+pub(crate) fn variables(template: &str, uri: &str) -> Option<String> {
     read(template, uri, is_safe)
 }
 
-/// Whether `uri` would fit the template but for a value that is not safe.
-pub fn refuses(template: &str, uri: &str) -> bool {
-    variables(template, uri).is_none() && read(template, uri, |_, _| true).is_some()
+/// Like [`variables`], but a value need not be safe.
+pub(crate) fn any_variables(template: &str, uri: &str) -> Option<String> {
+    read(template, uri, |_, _| true)
 }
 
 fn read(template: &str, uri: &str, allows: fn(&str, bool) -> bool) -> Option<String> {
@@ -119,7 +119,7 @@ fn read(template: &str, uri: &str, allows: fn(&str, bool) -> bool) -> Option<Str
 }
 
 /// Percent-decodes a value.
-fn decode(value: &str) -> Option<String> {
+pub(crate) fn decode(value: &str) -> Option<String> {
     let (mut bytes, mut rest) = (Vec::new(), value.bytes());
     while let Some(byte) = rest.next() {
         let mut digit = || char::from(rest.next()?).to_digit(16);

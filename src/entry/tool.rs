@@ -1,12 +1,13 @@
 //! Declaring a tool.
 
-use super::{Entry, List, Output, Start, ToolResult, common_options};
+use super::{Entry, Extension, List, Output, Start, ToolResult, common_options};
 use crate::call::{Call, Job};
 use crate::constant::fail;
+use crate::error::Result;
 use crate::json::{Json, Writer};
 use crate::schema::lint::{self, Mirrored};
 use crate::schema::{Field, Purpose, Shape};
-use crate::{Error, Result};
+use crate::stderr::report;
 
 /// A function that the model can call. [`#[tool]`](macro@crate::tool) makes one as `NAME::TOOL`,
 /// and each of its options calls the method of that name.
@@ -26,9 +27,24 @@ const OPEN_WORLD: usize = 3;
 impl Hints {
     pub const NONE: Hints = Hints([None; 4]);
 
-    pub fn is_repeatable(self) -> bool {
-        self.0[READ_ONLY] == Some(true) || self.0[IDEMPOTENT] == Some(true)
+    pub fn is_read_only(self) -> bool {
+        self.0[READ_ONLY] == Some(true)
     }
+
+    pub fn is_idempotent(self) -> bool {
+        self.0[IDEMPOTENT] == Some(true)
+    }
+}
+
+/// The function of a tool that no attribute made.
+#[derive(Clone, Copy)]
+pub(super) enum ByHand {
+    Function(fn(&Call) -> Result<Output>),
+    Closure(&'static (dyn Fn(Call, Option<Job>) -> Job + Send + Sync)),
+}
+
+pub(super) const fn bad_name(name: &str) -> [&str; 3] {
+    ["clients alter or drop the tool name `", name, "`; use 1 to 64 of A-Z a-z 0-9 _ -"]
 }
 
 common_options!(Tool);
@@ -48,36 +64,78 @@ impl Tool {
     /// # assert_eq!(reply.text(), r#"{"query":1}"#);
     /// ```
     ///
-    /// # Panics
-    ///
-    /// If the name is not 1 to 64 of `A-Z a-z 0-9 _ -`.
+    /// A name that is not 1 to 64 of `A-Z a-z 0-9 _ -` stops start-up with an error.
     pub const fn new(
         name: &'static str,
         input_schema: &'static str,
         run: fn(&Call) -> Result<Output>,
     ) -> Tool {
-        let mut tool = Tool::declare(name, start_by_hand).runs(true, false).returns::<Output>();
+        Tool::by_hand(name, input_schema, ByHand::Function(run), true)
+    }
+
+    /// Like [`new`](Tool::new), for a tool built at start-up from a closure, which can capture
+    /// values. As all of a [`Server`](crate::Server) does, it lives as long as the process: keep
+    /// what must be dropped in application state.
+    ///
+    /// ```
+    /// use mcplet::{Output, Server, Tool};
+    ///
+    /// let greetings = [("greet_in_french", "Bonjour"), ("greet_in_welsh", "Helo")];
+    /// let tools = greetings.map(|(name, word)| {
+    ///     Tool::from_fn(name, r#"{"type":"object"}"#, move |_| Ok(Output::text(word)))
+    /// });
+    /// let server = Server::new("greeter", "1.0.0").with_tools(tools).leak();
+    /// assert_eq!(mcplet::testing::Client::new(server).call("greet_in_welsh", "{}").text(), "Helo");
+    /// ```
+    pub fn from_fn(
+        name: impl Into<String>,
+        input_schema: impl Into<String>,
+        run: impl Fn(&Call) -> Result<Output> + Send + Sync + 'static,
+    ) -> Tool {
+        let run: &'static _ = Box::leak(Box::new(run));
+        let mut tool =
+            Tool::from_async_fn(name, input_schema, move |call| async move { run(&call) });
+        tool.0.blocking = true;
+        tool
+    }
+
+    /// Like [`from_fn`](Tool::from_fn), for a closure that gives a future, which must not block.
+    pub fn from_async_fn<F: Future<Output = Result<Output>> + Send + 'static>(
+        name: impl Into<String>,
+        input_schema: impl Into<String>,
+        run: impl Fn(Call) -> F + Send + Sync + 'static,
+    ) -> Tool {
+        let run: &'static _ = Box::leak(Box::new(run));
+        let start = move |call: Call, spare| {
+            Job::new(spare, async move { run(call.clone()).await.into_reply(&call) })
+        };
+        let start = ByHand::Closure(Box::leak(Box::new(start)));
+        Tool::by_hand(name.into().leak(), input_schema.into().leak(), start, false)
+    }
+
+    const fn by_hand(
+        name: &'static str,
+        input_schema: &'static str,
+        run: ByHand,
+        blocks: bool,
+    ) -> Tool {
+        let mut tool = Tool(Entry::new(List::Tools, name, start_by_hand, describe));
         tool.0.by_hand = Some(run);
-        tool.input_schema(input_schema)
+        tool.runs(blocks, false).returns::<Output>().input_schema(input_schema)
     }
 
     #[doc(hidden)]
     #[track_caller]
     pub const fn declare(name: &'static str, start: Start) -> Tool {
-        Tool(Entry::new(List::Tools, name, start, describe)).name(name)
+        if !lint::is_tool_name(name) {
+            fail(&bad_name(name));
+        }
+        Tool(Entry::new(List::Tools, name, start, describe))
     }
 
-    /// Lists it under another name. [`Call::name`] tells the function which was called.
-    ///
-    /// # Panics
-    ///
-    /// If the name is not 1 to 64 of `A-Z a-z 0-9 _ -`. In a constant, that fails the build.
-    #[track_caller]
+    /// Lists it under another name. [`Call::name`] tells the function which was called. One that
+    /// is not 1 to 64 of `A-Z a-z 0-9 _ -` stops start-up with an error.
     pub const fn name(mut self, name: &'static str) -> Tool {
-        if !lint::is_tool_name(name) {
-            let remedy = "`; use 1 to 64 of A-Z a-z 0-9 _ -";
-            fail(&["clients alter or drop the tool name `", name, remedy]);
-        }
         (self.0.key, self.0.name) = (name, name);
         self
     }
@@ -98,6 +156,13 @@ impl Tool {
         self
     }
 
+    /// Brings an extension to whichever server lists the tool.
+    #[cfg_attr(not(feature = "tasks"), allow(dead_code, reason = "only extensions use it"))]
+    pub(crate) const fn needs(mut self, extension: &'static Extension) -> Tool {
+        self.0.extension = Some(extension);
+        self
+    }
+
     const fn hint(mut self, hint: usize, value: bool) -> Tool {
         self.0.hints.0[hint] = Some(value);
         if let [Some(true), Some(_), ..] = self.0.hints.0 {
@@ -106,27 +171,32 @@ impl Tool {
         self
     }
 
-    /// It changes nothing. Claude Code runs only such tools in parallel.
+    /// `readOnlyHint: true`. It changes nothing. Claude Code runs only such tools in parallel.
+    #[doc(alias = "readOnlyHint")]
     pub const fn read_only(self) -> Tool {
         self.hint(READ_ONLY, true)
     }
 
-    /// It may delete or overwrite.
+    /// `destructiveHint: true`. It may delete or overwrite.
+    #[doc(alias = "destructiveHint")]
     pub const fn destructive(self) -> Tool {
         self.hint(DESTRUCTIVE, true)
     }
 
-    /// It changes things, but only by adding.
+    /// `destructiveHint: false`. It changes things, but only by adding.
+    #[doc(alias = "destructiveHint")]
     pub const fn additive(self) -> Tool {
         self.hint(DESTRUCTIVE, false)
     }
 
-    /// Calling it again with the same arguments changes nothing more.
+    /// `idempotentHint: true`. Calling it again with the same arguments changes nothing more.
+    #[doc(alias = "idempotentHint")]
     pub const fn idempotent(self) -> Tool {
         self.hint(IDEMPOTENT, true)
     }
 
-    /// It reaches nothing outside the server's own domain.
+    /// `openWorldHint: false`. It reaches nothing outside the server's own domain.
+    #[doc(alias = "openWorldHint")]
     pub const fn closed_world(self) -> Tool {
         self.hint(OPEN_WORLD, false)
     }
@@ -134,6 +204,7 @@ impl Tool {
     /// JSON Schema to list unchanged in place of the generated `inputSchema`. A shape that makes
     /// clients drop the tool stops start-up, except a top-level `anyOf`, `oneOf` or `allOf`: the
     /// protocol allows those, so they are listed, with a warning on stderr.
+    #[doc(alias = "inputSchema")]
     pub const fn input_schema(mut self, json: &'static str) -> Tool {
         self.0.input_schema = json;
         self.0.lint = Some(lint_schemas);
@@ -143,6 +214,7 @@ impl Tool {
     /// JSON Schema to list unchanged as the `outputSchema`. A result must have structured
     /// content unless it is an error; that content is not checked against the schema.
     #[track_caller]
+    #[doc(alias = "outputSchema")]
     pub const fn output_schema(mut self, json: &'static str) -> Tool {
         if !self.0.can_structure {
             let remedy = "so it must return a struct that derives `Schema`, or `Output`";
@@ -155,10 +227,11 @@ impl Tool {
 }
 
 fn start_by_hand(tool: &'static Entry, call: Call, spare: Option<Job>) -> Job {
-    Job::new(spare, async move {
-        let run = tool.by_hand.ok_or_else(|| Error::internal("the tool has no function"))?;
-        run(&call).into_reply(&call)
-    })
+    match tool.by_hand {
+        Some(ByHand::Closure(start)) => start(call, spare),
+        Some(ByHand::Function(run)) => Job::new(spare, async move { run(&call).into_reply(&call) }),
+        None => unreachable!("only `Tool::by_hand` names this function"),
+    }
 }
 
 fn write_input_schema(tool: &Entry, out: &mut Writer) {
@@ -213,8 +286,7 @@ fn lint_schemas(tool: &Entry) -> Result<Vec<Mirrored>, String> {
     for flaw in lint::input_schema(input) {
         match flaw {
             lint::Flaw::TopLevelCombinator(_) => {
-                let lead = "warning: in the input schema of `";
-                crate::report(&[lead, tool.name, "`, ", &flaw.to_string()]);
+                report(format!("warning: in the input schema of `{}`, {flaw}", tool.name));
             }
             _ => return Err(format!("in the input schema, {flaw}")),
         }

@@ -1,11 +1,14 @@
 //! Bearer tokens (RFC 6750): checking one, and the challenge that goes with a refusal.
 
 use std::hint::black_box;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+
+use smol::future::{Boxed, FutureExt};
 
 use super::head::{is, split};
 use crate::call::Principal;
-use crate::{Result, join};
+use crate::error::Result;
 
 /// The remedy for a server that other machines can reach.
 pub(crate) const NEEDS_AUTHENTICATION: &str =
@@ -15,21 +18,60 @@ pub(crate) const NEEDS_AUTHENTICATION: &str =
 /// a closure will do.
 ///
 /// It runs for every request, before the body is read and on the thread that serves all
-/// connections, so it must not block.
+/// connections, so it must not block; [`Setup::async_verifier`](crate::Setup::async_verifier) takes
+/// one that waits. It is asked again while a listen is open, and an error ends that.
 pub trait Verifier: Send + Sync + 'static {
     /// The caller. An error refuses the request with 401, and the client is shown its message.
     fn verify(&self, token: &str) -> Result<Arc<Principal>>;
-
-    #[doc(hidden)]
-    #[cfg(feature = "oauth")]
-    fn metadata(&self) -> Option<&super::oauth::Metadata> {
-        None
-    }
 }
 
 impl<F: Fn(&str) -> Result<Principal> + Send + Sync + 'static> Verifier for F {
     fn verify(&self, token: &str) -> Result<Arc<Principal>> {
         self(token).map(Arc::new)
+    }
+}
+
+/// Whatever verifies an endpoint's tokens.
+pub(crate) enum Authenticator {
+    Immediate(Box<dyn Verifier>),
+    Waiting(Box<dyn Fn(String) -> Boxed<Result<Arc<Principal>>> + Send + Sync>),
+}
+
+pub(super) enum Verification {
+    Now(Result<Arc<Principal>>),
+    Later(Boxed<Result<Arc<Principal>>>),
+}
+
+fn unless_it_panicked<T>(verified: std::thread::Result<Result<T>>) -> Result<T> {
+    verified.unwrap_or_else(|_| Err("the token could not be verified".into()))
+}
+
+impl Authenticator {
+    pub fn waiting<F: Future<Output = Result<Principal>> + Send + 'static>(
+        verify: impl Fn(String) -> F + Send + Sync + 'static,
+    ) -> Authenticator {
+        let verify = Arc::new(verify);
+        Authenticator::Waiting(Box::new(move |token| {
+            let verify = verify.clone();
+            let verifying = AssertUnwindSafe(async move { verify(token).await }).catch_unwind();
+            Box::pin(async move { unless_it_panicked(verifying.await).map(Arc::new) })
+        }))
+    }
+
+    pub(super) fn waits(&self) -> bool {
+        matches!(self, Authenticator::Waiting(_))
+    }
+
+    #[inline]
+    pub(super) fn verify(&self, token: &str) -> Verification {
+        match self {
+            Authenticator::Immediate(verifier) => {
+                Verification::Now(unless_it_panicked(catch_unwind(AssertUnwindSafe(|| {
+                    verifier.verify(token)
+                }))))
+            }
+            Authenticator::Waiting(verify) => Verification::Later(verify(token.into())),
+        }
     }
 }
 
@@ -81,23 +123,20 @@ pub(super) fn bearer(authorization: &[u8]) -> Option<&str> {
         .filter(|token| is(scheme, "bearer") && !token.is_empty())
 }
 
-/// A `WWW-Authenticate` header line. `error` is empty when no token was sent.
+/// The value of `WWW-Authenticate`. What is empty is left out.
 #[cold]
-pub(super) fn challenge(verifier: &dyn Verifier, error: &str, scopes: &[&str]) -> String {
-    let scope = scopes.iter().fold(String::new(), |all, scope| join(&[&all, " ", scope]));
-    #[cfg(feature = "oauth")]
-    let url = verifier.metadata().map_or("", |metadata| &metadata.url);
-    #[cfg(not(feature = "oauth"))]
-    let (url, _) = ("", verifier);
-    let mut line = join(&["www-authenticate: Bearer realm=\"mcp\""]);
-    for (name, value) in
-        [("error", error), ("scope", scope.trim_ascii()), ("resource_metadata", url)]
-    {
-        if !value.is_empty() {
-            line = join(&[&line, ", ", name, "=\"", value, "\""]);
-        }
-    }
-    line + "\r\n"
+pub(super) fn challenge(error: &str, scopes: &[&str], metadata_url: &str) -> String {
+    let parameters = [
+        ("realm", "mcp"),
+        ("error", error),
+        ("scope", &scopes.join(" ")),
+        ("resource_metadata", metadata_url),
+    ];
+    let given = parameters.iter().filter(|(_, value)| !value.is_empty());
+    format!(
+        "Bearer {}",
+        given.map(|(name, value)| format!("{name}=\"{value}\"")).collect::<Vec<_>>().join(", ")
+    )
 }
 
 #[cfg(test)]

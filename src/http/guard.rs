@@ -4,8 +4,9 @@
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use super::head::{is, split};
-use crate::rpc::Fault;
-use crate::{Error, Result, excerpt};
+use super::response::Rejection;
+use crate::error::Result;
+use crate::text::excerpt;
 
 pub(crate) struct Guard {
     loopback_only: bool,
@@ -50,26 +51,27 @@ fn origin_parts(origin: &[u8]) -> Option<(&[u8], &[u8])> {
 }
 
 #[cold]
-fn forbidden(header: &str, value: &[u8], option: &str) -> Fault {
+fn forbidden(header: &str, value: &[u8], option: &str) -> Rejection {
     let value = String::from_utf8_lossy(value);
-    let parts = [
-        "the ",
-        header,
-        " `",
-        excerpt(&value).0,
-        "` is not allowed; start the server with ",
-        option,
-    ];
-    Fault::of(Fault::FORBIDDEN, &parts)
+    Rejection::new(
+        403,
+        format!(
+            "the {header} `{}` is not allowed; start the server with {option}",
+            excerpt(&value)
+        ),
+    )
 }
 
 impl Guard {
-    pub fn new(bound: IpAddr, mut hosts: Vec<String>, mut origins: Vec<String>) -> Result<Guard> {
+    pub fn new(
+        loopback_only: bool,
+        mut hosts: Vec<String>,
+        mut origins: Vec<String>,
+    ) -> Result<Guard> {
         for host in &mut hosts {
             host.make_ascii_lowercase();
             if host_name(host.as_bytes()).is_none() {
-                let hint = ": give one name, such as mcp.example.com or mcp.example.com:8443";
-                return Err(Error::of(&["--allow-host ", host, hint]));
+                return Err(format!("--allow-host {host}: give one name, such as mcp.example.com or mcp.example.com:8443").into());
             }
         }
         for origin in &mut origins {
@@ -78,11 +80,10 @@ impl Guard {
             let default_port = if bare.starts_with("https:") { ":443" } else { ":80" };
             *origin = bare.strip_suffix(default_port).unwrap_or(bare).into();
             if origin_parts(origin.as_bytes()).is_none() {
-                let hint = ": give a scheme and a host, such as https://app.example.com";
-                return Err(Error::of(&["--allow-origin ", origin, hint]));
+                return Err(format!("--allow-origin {origin}: give a scheme and a host, such as https://app.example.com").into());
             }
         }
-        Ok(Guard { loopback_only: bound.to_canonical().is_loopback(), hosts, origins })
+        Ok(Guard { loopback_only, hosts, origins })
     }
 
     /// The option that opens the server to other machines, if one does.
@@ -96,7 +97,7 @@ impl Guard {
     }
 
     /// An address cannot be rebound as a name can, so a server on the network answers to any.
-    pub(super) fn check_host(&self, host: &[u8]) -> Result<(), Fault> {
+    pub(super) fn check_host(&self, host: &[u8]) -> Result<(), Rejection> {
         let allowed = host_name(host).is_some_and(|name| {
             let listed = |allowed: &String| {
                 is(host, allowed) || is(name, allowed.strip_suffix(".").unwrap_or(allowed))
@@ -114,7 +115,7 @@ impl Guard {
         &self,
         origin: &[u8],
         preflight: bool,
-    ) -> Result<Option<&str>, Fault> {
+    ) -> Result<Option<&str>, Rejection> {
         if let Some(listed) = self.origins.iter().find(|listed| is(origin, listed)) {
             return Ok(Some(listed));
         }

@@ -1,13 +1,8 @@
-//! The request line and headers (RFC 9112), reduced to what this server acts on.
+//! A request's method, path and headers, reduced to what this server acts on.
 
-use std::mem::MaybeUninit;
-
+use super::response::Rejection;
 use crate::call::Streams;
-use crate::join;
-use crate::rpc::{Fault, code};
-use crate::server::Headers;
-
-const MOST_HEADERS: usize = 100;
+use crate::rpc::{Fault, FaultKind};
 
 /// The headers that may stand once.
 #[derive(Clone, Copy)]
@@ -68,26 +63,21 @@ fn find_name(name: &[u8]) -> Option<usize> {
     is(name, NAMES.get(index)?).then_some(index)
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Body {
-    Length(usize),
-    Chunked,
-}
-
-pub(super) struct Head<'a> {
-    /// Its length in bytes.
-    pub length: usize,
+pub(crate) struct Head<'a> {
     pub method: &'a str,
     /// The target, without its query and closing slash.
-    pub path: &'a [u8],
-    pub is_http_1_0: bool,
-    pub keep_alive: bool,
+    pub(super) path: &'a [u8],
+    /// Whether `Connection` says `close`.
+    pub(super) asks_to_close: bool,
     /// Whether a proxy says that it sent this on for someone else.
-    pub is_forwarded: bool,
-    pub body: Body,
-    pub takes_json: bool,
-    pub streams: Streams,
-    pub mcp: Headers<'a>,
+    pub(super) is_forwarded: bool,
+    has_accept: bool,
+    pub(super) takes_json: bool,
+    pub(super) streams: Streams,
+    /// Each `Mcp-Param-*` header: the rest of its name, and its value.
+    pub(super) params: Vec<(&'a str, &'a [u8])>,
+    /// The headers that the author has asked to see.
+    pub(super) passed: Vec<(&'a str, &'a str)>,
     values: [Option<&'a [u8]>; NAMES.len()],
 }
 
@@ -124,71 +114,92 @@ fn items(list: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 #[cold]
-pub(super) fn bad(parts: &[&str]) -> Fault {
-    Fault::of(400, &["bad HTTP request: ", &join(parts)])
+fn repeated(name: &str) -> Rejection {
+    let message = format!("the header {name} stands twice");
+    match name.get(..4) {
+        Some(start) if start.eq_ignore_ascii_case("mcp-") => {
+            Fault::new(FaultKind::HeaderMismatch, message).into()
+        }
+        _ => Rejection::new(400, message),
+    }
 }
 
 impl<'a> Head<'a> {
-    /// `None` if the head is not complete yet. After an error the connection must close, since the
-    /// next request's start is not known.
-    pub fn parse(bytes: &'a [u8]) -> Result<Option<Head<'a>>, Fault> {
-        let mut room = [MaybeUninit::uninit(); MOST_HEADERS];
-        let mut request = httparse::Request::new(&mut []);
-        let length = match request.parse_with_uninit_headers(bytes, &mut room) {
-            Ok(httparse::Status::Complete(length)) => length,
-            Ok(httparse::Status::Partial) => return Ok(None),
-            Err(httparse::Error::TooManyHeaders) => {
-                return Err(Fault::of(431, &["over 100 headers"]));
-            }
-            Err(error) => return Err(bad(&[&error.to_string()])),
-        };
+    /// `target` may have a query, and may be a whole URL, whose host then overrides `Host`.
+    /// `passed` are the names of the headers to keep for calls, in lower case.
+    #[inline]
+    pub fn new(
+        method: &'a str,
+        target: &'a str,
+        headers: impl Iterator<Item = (&'a str, &'a [u8])>,
+        passed: &[String],
+    ) -> Result<Head<'a>, Rejection> {
         let mut head = Head {
-            length,
-            method: request.method.unwrap_or_default(),
-            path: request.path.unwrap_or_default().as_bytes(),
-            is_http_1_0: request.version == Some(0),
-            keep_alive: request.version == Some(1),
+            method,
+            path: split(target.as_bytes(), b'?').0,
+            asks_to_close: false,
             is_forwarded: false,
-            body: Body::Length(0),
+            has_accept: false,
             takes_json: true,
             streams: Streams::Tolerated,
-            mcp: Headers::default(),
+            params: Vec::new(),
+            passed: Vec::new(),
             values: [None; NAMES.len()],
         };
-        let mut any_accept = false;
-        for &httparse::Header { name, value } in &*request.headers {
-            let bytes = name.as_bytes();
-            if let Some(index) = find_name(bytes) {
-                if head.values[index].replace(value).is_some() {
-                    let code =
-                        if NAMES[index].starts_with("mcp") { code::HEADER_MISMATCH } else { 400 };
-                    return Err(Fault::of(code, &["the header ", name, " stands twice"]));
-                }
-            } else if is(bytes, "accept") && !value.is_empty() {
-                if !std::mem::replace(&mut any_accept, true) {
-                    (head.takes_json, head.streams) = (false, Streams::Refused);
-                }
-                items(value).for_each(|range| head.accept(range));
-            } else if is(bytes, "connection") {
-                head.keep_alive &= !items(value).any(|option| is(option, "close"));
-            } else if let Some((prefix, rest)) = name.split_at_checked("mcp-param-".len())
-                && is(prefix.as_bytes(), "mcp-param-")
-            {
-                head.mcp.params.push((rest, value));
-            } else {
-                head.is_forwarded |= FORWARDING.iter().any(|own| is(bytes, own));
+        for (name, value) in headers {
+            head.add(name, value)?;
+            if passed.iter().any(|wanted| name.eq_ignore_ascii_case(wanted)) {
+                head.pass(name, value)?;
             }
         }
-        head.mcp.version = head.get(Name::Version);
-        head.mcp.method = head.get(Name::Method);
-        head.mcp.name = head.get(Name::Subject);
-        head.body = head.framing()?;
-        head.read_target()?;
-        Ok(Some(head))
+        if !head.path.starts_with(b"/")
+            && let Some(rest) = split(head.path, b':').1.strip_prefix(b"//")
+        {
+            let host = split(rest, b'/').0;
+            (head.values[Name::Host as usize], head.path) = (Some(host), &rest[host.len()..]);
+        }
+        head.path = head.path.strip_suffix(b"/").unwrap_or(head.path);
+        Ok(head)
+    }
+
+    #[inline]
+    fn add(&mut self, name: &'a str, value: &'a [u8]) -> Result<(), Rejection> {
+        let bytes = name.as_bytes();
+        if let Some(index) = find_name(bytes) {
+            if self.values[index].replace(value).is_some() {
+                return Err(repeated(name));
+            }
+        } else if is(bytes, "accept") && !value.is_empty() {
+            if !std::mem::replace(&mut self.has_accept, true) {
+                (self.takes_json, self.streams) = (false, Streams::Refused);
+            }
+            items(value).for_each(|range| self.accept(range));
+        } else if is(bytes, "connection") {
+            self.asks_to_close |= items(value).any(|option| is(option, "close"));
+        } else if let Some((prefix, rest)) = name.split_at_checked("mcp-param-".len())
+            && is(prefix.as_bytes(), "mcp-param-")
+        {
+            self.params.push((rest, value));
+        } else {
+            self.is_forwarded |= FORWARDING.iter().any(|own| is(bytes, own));
+        }
+        Ok(())
+    }
+
+    /// One that stands twice is refused, since a proxy may have checked the other.
+    #[cold]
+    fn pass(&mut self, name: &'a str, value: &'a [u8]) -> Result<(), Rejection> {
+        if self.passed.iter().any(|(other, _)| other.eq_ignore_ascii_case(name)) {
+            return Err(repeated(name));
+        }
+        let value = str::from_utf8(value)
+            .map_err(|_| Rejection::bad_request(format!("the header {name} is not UTF-8")))?;
+        self.passed.push((name, value));
+        Ok(())
     }
 
     #[inline(always)]
-    pub fn get(&self, name: Name) -> Option<&'a [u8]> {
+    pub(super) fn get(&self, name: Name) -> Option<&'a [u8]> {
         self.values[name as usize]
     }
 
@@ -205,41 +216,5 @@ impl<'a> Head<'a> {
         } else if (any || is(kind, "text/*")) && self.streams == Streams::Refused {
             self.streams = Streams::Tolerated;
         }
-    }
-
-    /// Refuses whatever a proxy in front might frame differently.
-    /// <https://www.rfc-editor.org/rfc/rfc9112#section-6.3>
-    fn framing(&self) -> Result<Body, Fault> {
-        match (self.get(Name::ContentLength), self.get(Name::TransferEncoding)) {
-            (None, None) => Ok(Body::Length(0)),
-            (Some(_), Some(_)) => Err(bad(&["both Content-Length and Transfer-Encoding"])),
-            (None, Some(coding)) if is(coding, "chunked") && !self.is_http_1_0 => Ok(Body::Chunked),
-            (None, Some(_)) => Err(bad(&["the only Transfer-Encoding is chunked, in HTTP/1.1"])),
-            (Some(digits), None) if digits.is_empty() || !digits.iter().all(u8::is_ascii_digit) => {
-                Err(bad(&["Content-Length is not a number"]))
-            }
-            (Some(digits), None) => {
-                Ok(Body::Length(digits.iter().fold(0, |length: usize, digit| {
-                    length.saturating_mul(10).saturating_add(usize::from(digit - b'0'))
-                })))
-            }
-        }
-    }
-
-    /// A target may be a whole URL, whose host then overrides the Host header.
-    fn read_target(&mut self) -> Result<(), Fault> {
-        if self.get(Name::Host).is_none() && !self.is_http_1_0 {
-            return Err(bad(&["no Host header"]));
-        }
-        let mut path = split(self.path, b'?').0;
-        if let Some(rest) =
-            split(path, b':').1.strip_prefix(b"//").filter(|_| !path.starts_with(b"/"))
-        {
-            let host = split(rest, b'/').0;
-            self.values[Name::Host as usize] = Some(host);
-            path = &rest[host.len()..];
-        }
-        self.path = path.strip_suffix(b"/").unwrap_or(path);
-        Ok(())
     }
 }

@@ -1,41 +1,35 @@
-//! The optional limit on each caller's requests.
+//! The optional limit on each client's requests.
 
+use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::lock;
+use crate::sync::lock;
 
 const MINUTE: Duration = Duration::from_secs(60);
-/// Past this many callers with recent requests, new ones are refused.
-const CALLERS: usize = 16_384;
+/// Past this many clients with recent requests, those that have used the least are forgotten.
+const CLIENTS: usize = 16_384;
 
-/// For each caller, sorted: when their whole allowance will be back.
+/// For each client: when their whole allowance will be back.
 #[derive(Default)]
-pub(super) struct Limiter(Mutex<Vec<(Box<[u8]>, Instant)>>);
+pub(super) struct Limiter(Mutex<HashMap<u64, Instant>>);
 
 impl Limiter {
     /// Counts a request. A minute's allowance may be used at once, and returns evenly. The error is
     /// how long to wait.
-    pub fn admit(&self, caller: &[u8], per_minute: u32, now: Instant) -> Result<(), Duration> {
-        let mut callers = lock(&self.0);
-        let find =
-            |callers: &[(Box<[u8]>, _)]| callers.binary_search_by(|(own, _)| (**own).cmp(caller));
-        if find(&callers).is_err() {
-            callers.retain(|&(_, rested)| rested > now);
+    pub fn admit(&self, client: u64, per_minute: u32, now: Instant) -> Result<(), Duration> {
+        let mut clients = lock(&self.0);
+        let mut horizon = Duration::ZERO;
+        while clients.len() >= if horizon.is_zero() { CLIENTS } else { CLIENTS / 2 } {
+            clients.retain(|_, rested| *rested > now + horizon);
+            horizon += MINUTE / 8;
         }
-        let index = match find(&callers) {
-            Ok(index) => index,
-            Err(_) if callers.len() >= CALLERS => return Err(MINUTE),
-            Err(index) => {
-                callers.insert(index, (caller.into(), now));
-                index
-            }
-        };
-        let rested = callers[index].1.max(now) + MINUTE / per_minute;
-        if rested > now + MINUTE {
-            return Err(rested - (now + MINUTE));
+        let rested = clients.entry(client).or_insert(now);
+        let after = now.max(*rested) + MINUTE / per_minute;
+        if after > now + MINUTE {
+            return Err(after - (now + MINUTE));
         }
-        callers[index].1 = rested;
+        *rested = after;
         Ok(())
     }
 }

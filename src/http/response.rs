@@ -1,159 +1,163 @@
-//! Writing responses: whole, or as a stream of server-sent events.
+//! A response, apart from how a connection frames it: plain JSON, or server-sent events.
 
-use super::head::Head;
-use crate::base64::hex_digit;
-use crate::call::Streams;
 use crate::json::Writer;
 use crate::json::block::find_newline;
-use crate::rpc::Fault;
-use crate::server::Status;
+use crate::revision::Revision;
+use crate::rpc::{Fault, FaultKind, write_error};
+use crate::server::{Outbox, Replied};
 
-/// What a request settled about the form of its response.
-pub(super) struct Form {
-    pub keep_alive: bool,
-    pub is_http_1_0: bool,
-    pub is_head: bool,
-    /// Whether the response is a stream from the start.
-    pub is_stream: bool,
-    pub takes_json: bool,
-    pub streams: Streams,
-    /// The origin to give CORS headers to.
-    pub cors: Option<&'static str>,
-    /// Further header lines, each with its CRLF.
-    pub headers: String,
-    /// The end of a JSON body that is long enough to be sent from where it lies.
-    pub rest: Writer,
+/// Headers beyond those that follow from the status and the content. Names are in lower case.
+pub(crate) type Headers = Vec<(&'static str, String)>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Content {
+    None,
+    Json,
+    Events,
 }
 
-impl Form {
-    /// For a request that could not be read.
-    pub const CLOSING: Form = Form {
-        keep_alive: false,
-        is_http_1_0: false,
-        is_head: false,
-        is_stream: false,
-        takes_json: true,
-        streams: Streams::Refused,
-        cors: None,
-        headers: String::new(),
-        rest: Writer::new(),
-    };
+pub(crate) struct ResponseHead {
+    pub status: u16,
+    pub content: Content,
+    pub headers: Headers,
+}
 
-    #[inline]
-    pub fn of(head: &Head<'_>) -> Form {
-        let Head { keep_alive, is_http_1_0, takes_json, streams, .. } = *head;
-        let is_head = head.method == "HEAD";
-        Form { keep_alive, is_http_1_0, is_head, takes_json, streams, ..Form::CLOSING }
+/// A whole response, or the next part of a stream.
+pub(crate) struct Piece {
+    /// Present in the first piece.
+    pub head: Option<ResponseHead>,
+    pub body: Outbox,
+    pub is_last: bool,
+}
+
+/// A request that is refused before the server sees its message.
+pub(crate) struct Rejection(Box<(u16, Outbox, Headers)>);
+
+/// The handshake revisions report what is wrong with a readable request in the body alone.
+fn status_of(kind: FaultKind, revision: &Revision) -> u16 {
+    match kind {
+        FaultKind::Internal => 200,
+        FaultKind::Parse | FaultKind::InvalidRequest | FaultKind::SessionRequired => 400,
+        FaultKind::InsufficientScope(_) => 403,
+        FaultKind::UnknownSession => 404,
+        FaultKind::StreamRequired => 406,
+        FaultKind::Busy => 503,
+        _ if !revision.error_statuses => 200,
+        FaultKind::MethodNotFound => 404,
+        _ => 400,
     }
+}
 
-    #[inline]
-    fn start(&self, status: u16, out: &mut Writer) {
-        out.raw(match status {
-            200 => "HTTP/1.1 200 OK\r\n",
-            202 => "HTTP/1.1 202 Accepted\r\n",
-            204 => "HTTP/1.1 204 No Content\r\n",
-            401 => "HTTP/1.1 401 Unauthorized\r\n",
-            403 => "HTTP/1.1 403 Forbidden\r\n",
-            404 => "HTTP/1.1 404 Not Found\r\n",
-            405 => "HTTP/1.1 405 Method Not Allowed\r\n",
-            406 => "HTTP/1.1 406 Not Acceptable\r\n",
-            408 => "HTTP/1.1 408 Request Timeout\r\n",
-            413 => "HTTP/1.1 413 Content Too Large\r\n",
-            415 => "HTTP/1.1 415 Unsupported Media Type\r\n",
-            429 => "HTTP/1.1 429 Too Many Requests\r\n",
-            431 => "HTTP/1.1 431 Request Header Fields Too Large\r\n",
-            503 => "HTTP/1.1 503 Service Unavailable\r\nretry-after: 1\r\n",
-            _ => "HTTP/1.1 400 Bad Request\r\n",
-        });
-        if !self.keep_alive {
-            out.raw("connection: close\r\n");
-        }
-        if let Some(origin) = self.cors {
-            out.raw("access-control-allow-origin: ").raw(origin).raw("\r\nvary: origin\r\n");
-            out.raw(
-                "access-control-expose-headers: mcp-session-id, www-authenticate, retry-after\r\n",
-            );
-        }
-        if !self.headers.is_empty() {
-            out.raw(&self.headers);
-        }
-    }
-
-    pub fn empty(&self, status: u16, out: &mut Writer) {
-        self.start(status, out);
-        out.raw(if status == 204 { "\r\n" } else { "content-length: 0\r\n\r\n" });
-    }
-
-    #[inline]
-    pub fn json(&self, Status(status): Status, body: &[u8], out: &mut Writer) {
-        out.bytes.reserve(body.len() + 512);
-        self.start(status, out);
-        out.raw("content-type: application/json\r\ncontent-length: ")
-            .digits((body.len() + self.rest.bytes.len()) as u64);
-        out.bytes.append_part(*b"\r\n\r\n", 4);
-        if !self.is_head {
-            out.bytes.append(body);
-        }
+impl Rejection {
+    /// MCP has no error codes for these, so the status serves as the code in the body.
+    #[cold]
+    pub fn new(status: u16, message: impl AsRef<str>) -> Rejection {
+        let mut body = Outbox::default();
+        write_error(None, status.into(), message.as_ref(), None, &mut body.text);
+        Rejection(Box::new((status, body, Vec::new())))
     }
 
     #[cold]
-    pub fn refuse(&self, fault: &Fault, out: &mut Writer) {
-        let mut body = Writer::new();
-        fault.write(None, &mut body);
-        self.json(Status::of(fault, true), body.as_bytes(), out);
+    pub fn bad_request(why: impl std::fmt::Display) -> Rejection {
+        Rejection::new(400, format!("bad HTTP request: {why}"))
+    }
+
+    pub fn with(mut self, name: &'static str, value: impl Into<String>) -> Rejection {
+        self.0.2.push((name, value.into()));
+        self
+    }
+
+    /// The response, with `headers` before its own.
+    pub fn into_response(self, mut headers: Headers) -> Piece {
+        let (status, body, own) = *self.0;
+        headers.extend(own);
+        Piece::json(status, headers, body)
+    }
+}
+
+impl From<Fault> for Rejection {
+    #[cold]
+    fn from(fault: Fault) -> Rejection {
+        let mut body = Outbox::default();
+        fault.write(None, &mut body.text);
+        Rejection(Box::new((status_of(fault.kind(), Revision::LATEST), body, Vec::new())))
+    }
+}
+
+impl ResponseHead {
+    /// Gives each header, except those of framing: `Content-Length`, `Connection` and the like.
+    #[inline]
+    pub fn each_header(&self, mut emit: impl FnMut(&'static str, &str)) {
+        match self.content {
+            Content::None => {}
+            Content::Json => emit("content-type", "application/json"),
+            Content::Events => {
+                emit("content-type", "text/event-stream");
+                emit("cache-control", "no-store");
+                // Without this, nginx holds events back.
+                emit("x-accel-buffering", "no");
+            }
+        }
+        if self.status == 503 {
+            emit("retry-after", "1");
+        }
+        self.headers.iter().for_each(|(name, value)| emit(name, value));
+    }
+}
+
+impl Piece {
+    #[inline]
+    fn whole(status: u16, content: Content, headers: Headers, body: Outbox) -> Piece {
+        Piece { head: Some(ResponseHead { status, content, headers }), body, is_last: true }
+    }
+
+    pub fn empty(status: u16, headers: Headers) -> Piece {
+        Piece::whole(status, Content::None, headers, Outbox::default())
+    }
+
+    #[inline]
+    pub fn json(status: u16, headers: Headers, body: Outbox) -> Piece {
+        Piece::whole(status, Content::Json, headers, body)
+    }
+
+    pub fn document(status: u16, headers: Headers, json: &str) -> Piece {
+        let mut body = Outbox::default();
+        body.text.raw(json);
+        Piece::json(status, headers, body)
     }
 
     /// A reply that is the whole response. It is plain JSON unless the client takes only streams.
     #[inline]
-    pub fn reply(&self, status: Status, message: &[u8], out: &mut Writer) {
-        if self.takes_json || status != Status::OK {
-            return self.json(status, message, out);
-        }
-        self.start_stream(out);
-        self.events(message, out);
-        self.end_stream(out);
-    }
-
-    /// The length of a stream is not known, so HTTP/1.1 gets chunks and HTTP/1.0 a close.
-    pub fn start_stream(&self, out: &mut Writer) {
-        self.start(200, out);
-        // Without the last of these, nginx holds events back.
-        out.raw("content-type: text/event-stream\r\ncache-control: no-store\r\nx-accel-buffering: no\r\n");
-        out.raw(if self.is_http_1_0 { "\r\n" } else { "transfer-encoding: chunked\r\n\r\n" });
-    }
-
-    /// An event for each line of `messages`.
-    pub fn events(&self, mut messages: &[u8], out: &mut Writer) {
-        let mut events = Writer::new();
-        while !messages.is_empty() {
-            let (line, rest) = messages.split_at(find_newline(messages).unwrap_or(messages.len()));
-            events.raw("event: message\ndata: ").bytes.append(line);
-            events.raw("\n\n");
-            messages = rest.get(1..).unwrap_or_default();
-        }
-        if !events.bytes.is_empty() {
-            self.chunk(events.as_bytes(), out);
+    pub fn reply(replied: Replied, takes_json: bool, headers: Headers, message: Outbox) -> Piece {
+        match replied {
+            Replied::Error(kind, revision) if status_of(kind, revision) != 200 => {
+                Piece::json(status_of(kind, revision), headers, message)
+            }
+            _ if takes_json => Piece::json(200, headers, message),
+            _ => Piece::events(Some(headers), message, true),
         }
     }
 
-    /// A comment, which keeps a quiet stream from looking dead.
-    pub fn comment(&self, out: &mut Writer) {
-        self.chunk(b": keep-alive\n\n", out);
+    /// An event for each line of `messages`. With `headers`, it starts the stream.
+    pub fn events(headers: Option<Headers>, messages: Outbox, is_last: bool) -> Piece {
+        let mut body = Outbox { text: Writer::new(), tail: messages.tail };
+        let mut rest = messages.text.as_bytes();
+        while !rest.is_empty() {
+            let (line, after) = rest.split_at(find_newline(rest).unwrap_or(rest.len()));
+            rest = after.get(1..).unwrap_or_default();
+            body.text.raw("event: message\ndata: ").bytes.append(line);
+            // The last line may go on in the tail.
+            if rest.is_empty() { body.end() } else { &mut body.text }.raw("\n\n");
+        }
+        let head =
+            headers.map(|headers| ResponseHead { status: 200, content: Content::Events, headers });
+        Piece { head, body, is_last }
     }
 
-    pub fn end_stream(&self, out: &mut Writer) {
-        self.chunk(b"", out);
-    }
-
-    fn chunk(&self, data: &[u8], out: &mut Writer) {
-        if self.is_http_1_0 {
-            return out.bytes.append(data);
-        }
-        // The length in hexadecimal, with no leading zero.
-        for shift in (0..=data.len().checked_ilog2().unwrap_or(0) / 4).rev() {
-            out.byte(hex_digit(data.len() >> (4 * shift)));
-        }
-        out.raw("\r\n").bytes.append(data);
-        out.raw("\r\n");
+    /// A comment, which keeps a quiet stream from looking dead. With `headers`, it starts the stream.
+    pub fn comment(headers: Option<Headers>) -> Piece {
+        let mut piece = Piece::events(headers, Outbox::default(), false);
+        piece.body.text.raw(": keep-alive\n\n");
+        piece
     }
 }

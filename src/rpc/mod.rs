@@ -5,9 +5,11 @@
 mod fault;
 mod message;
 
-pub(crate) use fault::Fault;
 pub use fault::code;
-pub(crate) use message::{Field, Message, Parsed, Role, Spans, member};
+#[cfg(feature = "http")]
+pub(crate) use fault::write_error;
+pub(crate) use fault::{Fault, FaultKind};
+pub(crate) use message::{Member, MessageKind, Parsed, RpcMessage, Spans, unique_member};
 
 use crate::json::Writer;
 

@@ -1,86 +1,128 @@
 //! JSON-RPC batches, which revision 2025-03-26 alone has.
 
-use std::mem;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use super::{Exchange, Handled, Peer, Runtime, Status, Step};
-use crate::budget::Lease;
+use super::exchange::{Exchange, Outbox, Replied, Step};
+use super::peer::Peer;
+use super::reply::LONG_RESULT;
+use super::running::Handled;
+use super::runtime::Runtime;
+use crate::admission::{Admission, Holder, Kind, Lease};
+use crate::buffer::SMALL;
 use crate::json::{Json, Writer};
 use crate::limits::Limit;
-use crate::rpc::{Fault, code};
+use crate::rpc::Fault;
 
 #[cold]
 pub(super) fn misplaced(what: &str) -> Fault {
-    Fault::of(code::INVALID_REQUEST, &[what, " cannot be part of a batch"])
+    Fault::request(format!("{what} cannot be part of a batch"))
 }
 
-impl Runtime {
-    #[inline(never)]
-    pub(super) fn handle_batch(
-        &'static self,
-        peer: &mut Peer<'_>,
-        messages: Json<'_>,
-        out: &mut Writer,
-    ) -> Result<Handled, Fault> {
-        let revision = self.implied_revision(peer)?;
-        let refuse = |parts: &[&str]| Err(Fault::of(code::INVALID_REQUEST, parts));
-        match messages.items().count() {
-            _ if !revision.batches => {
-                return refuse(&[
-                    "only revision 2025-03-26 has batches; send one message at a time",
-                ]);
-            }
-            0 => return refuse(&["a batch must not be empty"]),
-            count if count > self.context.limit(Limit::Calls) => {
-                return refuse(&[&self.context.exceeded("the batch is too long", Limit::Calls)]);
-            }
-            _ => {}
-        }
-        // Half a batch cannot be offered again, and its replies are gathered in one place.
-        (peer.patient, peer.rest) = (false, None);
-        let (mut replies, mut running) = (Writer::new(), Vec::new());
-        for message in messages.items() {
-            let bytes = message.raw().as_bytes();
-            if let Handled::Later(later) = self.handle_document(peer, bytes, true, &mut replies) {
-                running.push(later);
-            }
-        }
-        if running.is_empty() {
-            let replied = write_replies(&replies, out);
-            return Ok(if replied { Handled::Replied(Status::OK) } else { Handled::Accepted });
-        }
-        let _held = self.context.bytes.charge(replies.bytes.len());
-        Ok(Handled::Later(Box::new(Batch { replies, running, _held })))
+/// `serve` serves one message of the batch.
+#[inline(never)]
+pub(super) fn handle(
+    runtime: &Runtime,
+    peer: &Peer<'_>,
+    messages: Json<'_>,
+    serve: &dyn Fn(&Peer<'_>, &[u8], &mut Outbox) -> Handled,
+    out: &mut Outbox,
+) -> Result<Handled, Fault> {
+    let (context, most) = (runtime.context(), runtime.context().limit(Limit::Calls));
+    if !peer.routing.implied_revision(peer.sender)?.batches {
+        return Err(Fault::request(
+            "only revision 2025-03-26 has batches; send one message at a time",
+        ));
     }
-}
-
-/// A batch of nothing but notifications has no reply at all.
-fn write_replies(replies: &Writer, out: &mut Writer) -> bool {
-    if !replies.bytes.is_empty() {
-        out.open_array().append(replies).close_array();
+    match messages.items().take(most + 1).count() {
+        0 => return Err(Fault::request("a batch must not be empty")),
+        count if count > most => {
+            return Err(Fault::request(context.exceeded("the batch is too long", Limit::Calls)));
+        }
+        _ => {}
     }
-    !replies.bytes.is_empty()
+    // Half a batch cannot be offered again, and its calls run side by side.
+    let peer = Peer { can_wait: false, can_block: false, ..*peer };
+    let (admission, holder) =
+        (context.admission().clone(), peer.sender.holder(context.admission()));
+    let mut batch =
+        Batch { replies: Some(Writer::new()), running: Vec::new(), lease: None, admission, holder };
+    for message in messages.items() {
+        let mut reply = Outbox::default();
+        if batch.lease.as_ref().is_some_and(Lease::is_debt) {
+            // The replies so far have used up the client's share, so the rest is not started.
+            if let Some(id) = message.get("id").filter(|_| message.get("method").is_some()) {
+                batch.admission.busy(Limit::BufferedBytes).write(Some(id), &mut reply.text);
+            }
+        } else if let Handled::Later(exchange) = serve(&peer, message.raw().as_bytes(), &mut reply)
+        {
+            batch.running.push(exchange);
+        }
+        batch.keep(&mut reply, SMALL);
+    }
+    if batch.running.is_empty() {
+        return Ok(if batch.write(out) {
+            Handled::Replied(Replied::Result)
+        } else {
+            Handled::Accepted
+        });
+    }
+    batch.keep(&mut Outbox::default(), 0);
+    Ok(Handled::Later(Box::new(batch)))
 }
 
 struct Batch {
-    replies: Writer,
+    /// `None` once nobody will read them.
+    replies: Option<Writer>,
     running: Vec<Box<dyn Exchange>>,
-    _held: Lease,
+    /// The bytes of `replies`.
+    lease: Option<Lease>,
+    admission: Arc<Admission>,
+    holder: Holder,
+}
+
+impl Batch {
+    /// Adds a reply, and counts the replies if there are more than `uncounted` bytes of them.
+    fn keep(&mut self, reply: &mut Outbox, uncounted: usize) {
+        let Some(replies) = &mut self.replies else { return };
+        if reply.len() > 0 {
+            replies.next().append(&reply.text).append(&reply.tail);
+        }
+        if replies.bytes.len() > uncounted {
+            self.lease = None;
+            self.lease = Some(
+                self.admission.charge(self.holder.bytes(Kind::Reply, replies.bytes.capacity())),
+            );
+        }
+    }
+
+    /// A batch of nothing but notifications has no reply at all.
+    fn write(&mut self, out: &mut Outbox) -> bool {
+        let Some(mut replies) = self.replies.take().filter(|replies| !replies.bytes.is_empty())
+        else {
+            return false;
+        };
+        replies.close_array();
+        out.text.open_array();
+        (out.tail, self.lease) = (replies, None);
+        if out.len() <= LONG_RESULT {
+            out.join();
+        }
+        true
+    }
 }
 
 impl Exchange for Batch {
-    fn poll_next(&mut self, cx: &mut Context<'_>, out: &mut Writer) -> Poll<Step> {
+    fn poll_next(&mut self, cx: &mut Context<'_>, out: &mut Outbox) -> Poll<Step> {
         let mut step = Poll::Pending;
-        for mut exchange in mem::take(&mut self.running) {
-            let mut written = Writer::new();
+        for mut exchange in std::mem::take(&mut self.running) {
+            let mut written = Outbox::default();
             match exchange.poll_next(cx, &mut written) {
-                Poll::Ready(Step::Reply(_)) => {
-                    self.replies.next().append(&written);
-                }
+                Poll::Ready(Step::Reply(_)) => self.keep(&mut written, 0),
                 Poll::Ready(Step::End) => {}
-                Poll::Ready(Step::Notices) => {
-                    out.append(&written);
-                    step = Poll::Ready(Step::Notices);
+                Poll::Ready(Step::Messages) => {
+                    out.text.append(&written.text);
+                    step = Poll::Ready(Step::Messages);
                     self.running.push(exchange);
                 }
                 Poll::Pending => self.running.push(exchange),
@@ -89,17 +131,20 @@ impl Exchange for Batch {
         if !self.running.is_empty() {
             return step;
         }
-        let replied = write_replies(&self.replies, out);
-        Poll::Ready(if replied { Step::Reply(Status::OK) } else { Step::End })
+        Poll::Ready(if self.write(out) { Step::Reply(Replied::Result) } else { Step::End })
     }
 
     fn has_progress(&self) -> bool {
         self.running.iter().any(|exchange| exchange.has_progress())
     }
 
-    #[cfg(feature = "http")]
-    fn outlives_connection(&mut self) -> bool {
-        self.running.retain_mut(|exchange| exchange.outlives_connection());
+    fn disconnect(&mut self) -> bool {
+        (self.replies, self.lease) = (None, None);
+        self.running.retain_mut(|exchange| exchange.disconnect());
         true
+    }
+
+    fn uses(&self, limit: Limit) -> bool {
+        self.running.iter().any(|exchange| exchange.uses(limit))
     }
 }

@@ -1,26 +1,45 @@
-//! The entries of one list, found by key in constant time and rendered once.
+//! The entries of one list, found by key and rendered once.
 
-use std::sync::OnceLock;
+use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
+use std::sync::{Arc, OnceLock};
 
-use super::Runtime;
-use crate::call::Principal;
+use crate::admission::Cost;
 use crate::constant::hash;
-use crate::entry::{Entry, List};
+use crate::entry::Entry;
 use crate::json::Writer;
 use crate::schema::lint::Mirrored;
 
 #[derive(Default)]
 pub(super) struct Catalog {
-    pub items: Vec<Item>,
-    /// An open-addressed table of indexes into `items`, at most half full.
-    slots: Vec<u32>,
+    items: Vec<Item>,
+    positions: HashMap<&'static str, usize, BuildHasherDefault<KeyHasher>>,
+    /// What a page of the list costs.
+    pub cost: Cost,
 }
 
 pub(super) struct Item {
     pub entry: &'static Entry,
-    #[cfg_attr(not(feature = "http"), expect(dead_code, reason = "only HTTP has headers"))]
     pub mirrored: Vec<Mirrored>,
+    pub cost: Arc<Cost>,
+    pub completion_cost: Arc<Cost>,
     rendered: OnceLock<Box<[u8]>>,
+}
+
+/// The author chose the keys, so a client cannot make them collide, and a quick hash will do.
+#[derive(Default)]
+struct KeyHasher(u64);
+
+impl Hasher for KeyHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 ^= hash(bytes);
+    }
+
+    fn write_u8(&mut self, _end_of_text: u8) {}
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
 }
 
 impl Item {
@@ -36,63 +55,26 @@ impl Item {
 
 impl Catalog {
     pub fn add(&mut self, entry: &'static Entry) -> Result<(), String> {
-        self.items.push(Item { entry, mirrored: entry.check()?, rendered: OnceLock::new() });
+        if self.positions.insert(entry.key, self.items.len()).is_some() {
+            return Err(format!("two of the server's {} are `{}`", entry.list.family(), entry.key));
+        }
+        self.items.push(Item {
+            entry,
+            mirrored: entry.check()?,
+            cost: Arc::default(),
+            completion_cost: Arc::default(),
+            rendered: OnceLock::new(),
+        });
         Ok(())
     }
 
-    pub fn index(&mut self) {
-        self.slots = vec![u32::MAX; (2 * self.items.len()).next_power_of_two()];
-        for (index, item) in (0..).zip(&self.items) {
-            let slot = self.slot(item.entry.key);
-            self.slots[slot] = index;
-        }
+    /// In the order in which they were declared.
+    pub fn items(&self) -> &[Item] {
+        &self.items
     }
 
-    /// The slot that holds `key`, or the empty one where it would go.
-    fn slot(&self, key: &str) -> usize {
-        let mut slot = hash(key.as_bytes()) as usize;
-        loop {
-            slot &= self.slots.len() - 1;
-            match self.items.get(self.slots[slot] as usize) {
-                Some(item) if item.entry.key != key => slot += 1,
-                _ => return slot,
-            }
-        }
-    }
-
-    fn get(&self, key: &str) -> Option<&Item> {
-        self.items.get(self.slots[self.slot(key)] as usize)
-    }
-}
-
-impl Runtime {
-    /// Whether an entry exists, as far as this caller can tell.
-    pub(super) fn shows(&self, entry: &Entry, caller: Option<&Principal>) -> bool {
-        // A test that panics hides the entry.
-        let passes = |test: fn(Option<&Principal>) -> bool| {
-            std::panic::catch_unwind(|| test(caller)).unwrap_or(false)
-        };
-        self.server.hub.is_on(entry) && entry.visible.is_none_or(passes)
-    }
-
-    pub(super) fn find(&self, list: List, key: &str, caller: Option<&Principal>) -> Option<&Item> {
-        self.catalog(list).get(key).filter(|item| self.shows(item.entry, caller))
-    }
-
-    /// The resource at `uri`, with the variables if it is a template's.
-    pub(super) fn find_resource(
-        &self,
-        uri: &str,
-        caller: Option<&Principal>,
-    ) -> Option<(&'static Entry, Option<String>)> {
-        // A resource that is hidden must not be reached through a template either.
-        if let Some(Item { entry, .. }) = self.catalog(List::Resources).get(uri) {
-            return self.shows(entry, caller).then_some((entry, None));
-        }
-        let mut templates = self.catalog(List::Templates).items.iter();
-        templates.find_map(|&Item { entry, .. }| {
-            let variables = (entry.matcher?)(entry.key, uri)?;
-            self.shows(entry, caller).then_some((entry, Some(variables)))
-        })
+    #[inline]
+    pub fn get(&self, key: &str) -> Option<&Item> {
+        self.items.get(*self.positions.get(key)?)
     }
 }

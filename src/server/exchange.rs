@@ -1,37 +1,61 @@
-//! What a transport gets back for a message, and the table of what is still going on.
+//! What a transport gets from the server: messages to send, and requests that are still going on.
 
-#![cfg_attr(not(feature = "http"), expect(dead_code, reason = "only HTTP reads a status"))]
-
-use std::sync::Mutex;
 use std::task::{Context, Poll};
 
-use crate::call::Call;
 use crate::json::Writer;
-use crate::lock;
+use crate::limits::Limit;
+use crate::revision::Revision;
+use crate::rpc::FaultKind;
 
-/// The HTTP status that goes with a reply. Other transports ignore it.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Status(pub u16);
-
-impl Status {
-    pub const OK: Status = Status(200);
+/// Messages to send: all of `text`, and then all of `tail`.
+///
+/// A long result is not copied behind its envelope. Its own buffer becomes `tail`, and until that
+/// has been sent or [joined](Outbox::join), nothing more may be written.
+#[derive(Default)]
+pub(crate) struct Outbox {
+    pub text: Writer,
+    pub tail: Writer,
 }
 
-pub(crate) enum Handled {
-    /// Nothing answers this message.
-    Accepted,
-    /// One message has been written.
-    Replied(Status),
-    Later(Box<dyn Exchange>),
-    /// There is no room for the call now. Nothing has happened, so it can be offered again.
-    Full,
+impl Outbox {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.text.bytes.len() + self.tail.bytes.len()
+    }
+
+    #[inline]
+    pub fn has_tail(&self) -> bool {
+        !self.tail.bytes.is_empty()
+    }
+
+    /// Where the last byte is.
+    #[inline]
+    pub fn end(&mut self) -> &mut Writer {
+        if self.has_tail() { &mut self.tail } else { &mut self.text }
+    }
+
+    /// Moves everything into `text`.
+    pub fn join(&mut self) -> &mut Writer {
+        let tail = std::mem::take(&mut self.tail);
+        self.text.append(&tail)
+    }
 }
 
+/// What kind of reply has been written.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "http"), allow(dead_code, reason = "stdio sends every reply alike"))]
+pub(crate) enum Replied {
+    Result,
+    /// An error, under the rules of this revision.
+    Error(FaultKind, &'static Revision),
+}
+
+#[cfg_attr(not(feature = "http"), allow(dead_code, reason = "stdio sends every reply alike"))]
 pub(crate) enum Step {
     /// Messages that come before the reply have been written, each ending in a line feed.
-    Notices,
+    Messages,
     /// The reply has been written, which ends the exchange.
-    Reply(Status),
+    Reply(Replied),
     /// The exchange has ended without a reply.
     End,
 }
@@ -39,70 +63,26 @@ pub(crate) enum Step {
 /// A request that is still being served. The transport pulls from it, so a client that reads
 /// slowly holds up only its own messages. Dropping it cancels the work.
 pub(crate) trait Exchange: Send {
-    fn poll_next(&mut self, cx: &mut Context<'_>, out: &mut Writer) -> Poll<Step>;
+    fn poll_next(&mut self, cx: &mut Context<'_>, out: &mut Outbox) -> Poll<Step>;
 
-    /// Whether its notices so far include progress.
+    /// Whether its messages so far include progress.
     fn has_progress(&self) -> bool {
         false
     }
 
-    /// Tells it that the connection is gone. Returns whether it must still be polled to its end:
-    /// in the handshake revisions, a disconnection is not a cancellation.
-    #[cfg(feature = "http")]
-    fn outlives_connection(&mut self) -> bool {
+    /// Whether it has no end of its own, as a listen has none.
+    fn is_open_ended(&self) -> bool {
         false
     }
-}
 
-/// The calls that a later message can cancel or answer, each under its sender's scope.
-#[derive(Default)]
-pub(super) struct InFlight(Mutex<Table>);
-
-/// `None` where no message can reach the call, but only shutdown.
-type Scope = Option<Box<[u8]>>;
-
-#[derive(Default)]
-struct Table {
-    slots: Vec<Option<(Scope, Call)>>,
-    free: Vec<usize>,
-}
-
-/// A call's place in the table. Dropping it cancels the call.
-pub(super) struct Ticket {
-    pub call: Call,
-    in_flight: &'static InFlight,
-    index: usize,
-}
-
-impl InFlight {
-    pub fn enter(&'static self, scope: Scope, call: Call) -> Ticket {
-        let mut table = lock(&self.0);
-        let index = table.free.pop().unwrap_or_else(|| {
-            table.slots.push(None);
-            table.slots.len() - 1
-        });
-        table.slots[index] = Some((scope, call.clone()));
-        Ticket { call, in_flight: self, index }
+    /// Tells it that its client has gone. Returns whether it must still be polled to its end: in
+    /// the handshake revisions, a disconnection is not a cancellation.
+    fn disconnect(&mut self) -> bool {
+        false
     }
 
-    /// Visits the calls in `scope`, or all of them.
-    pub fn each(&self, scope: Option<&[u8]>, visit: &mut dyn FnMut(&Call)) {
-        let mut calls = Vec::new();
-        for (own, call) in lock(&self.0).slots.iter().flatten() {
-            if scope.is_none() || own.as_deref() == scope {
-                calls.push(call.clone());
-            }
-        }
-        calls.iter().for_each(visit);
-    }
-}
-
-impl Drop for Ticket {
-    fn drop(&mut self) {
-        let mut table = lock(&self.in_flight.0);
-        table.slots[self.index] = None;
-        table.free.push(self.index);
-        drop(table);
-        self.call.0.mailbox.close();
+    /// Whether it holds, or waits for, any of `limit`.
+    fn uses(&self, limit: Limit) -> bool {
+        matches!(limit, Limit::Calls | Limit::BufferedBytes)
     }
 }

@@ -5,22 +5,70 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::task::Waker;
 
+use slab::Slab;
+
+use crate::admission::Lease;
 use crate::entry::{Entry, List};
 use crate::json::{Json, Writer};
-use crate::lock;
 use crate::rpc::write_notification;
+use crate::sync::lock;
 
 /// The lists that have a change notification. Templates share the one for resources.
 pub(super) const FAMILIES: [List; 3] = [List::Tools, List::Prompts, List::Resources];
 
-pub(super) struct Hub {
+/// The entries that are not in the state that they were declared in.
+#[derive(Clone, Default)]
+struct Switches(Vec<(List, &'static str)>);
+
+impl Switches {
+    /// Says whether anything changed.
+    fn set(&mut self, entry: &Entry, on: bool) -> bool {
+        let (key, before) = ((entry.list, entry.key), self.0.len());
+        self.0.retain(|&other| other != key);
+        self.0.extend((on != entry.enabled).then_some(key));
+        self.0.len() != before
+    }
+}
+
+/// The hubs of one server's instances, and the switches that a new one starts with.
+pub(super) struct Hubs(Mutex<(Switches, Vec<Weak<Hub>>)>);
+
+impl Hubs {
+    pub const fn new() -> Hubs {
+        Hubs(Mutex::new((Switches(Vec::new()), Vec::new())))
+    }
+
+    pub fn add(&self) -> Arc<Hub> {
+        let (switches, hubs) = &mut *lock(&self.0);
+        let hub = Arc::new(Hub {
+            any_switched: AtomicBool::new(!switches.0.is_empty()),
+            switches: Mutex::new(switches.clone()),
+            listeners: Mutex::default(),
+        });
+        hubs.retain(|hub| hub.strong_count() > 0);
+        hubs.push(Arc::downgrade(&hub));
+        hub
+    }
+
+    pub fn switch(&self, entry: &Entry, on: bool) {
+        let (switches, hubs) = &mut *lock(&self.0);
+        switches.set(entry, on);
+        hubs.iter().filter_map(Weak::upgrade).for_each(|hub| hub.switch(entry, on));
+    }
+
+    pub fn resource_updated(&self, uri: &str) {
+        lock(&self.0).1.iter().filter_map(Weak::upgrade).for_each(|hub| hub.resource_updated(uri));
+    }
+}
+
+/// One instance's switches and listeners.
+pub(crate) struct Hub {
     any_switched: AtomicBool,
-    /// The entries that are not in the state that they were declared in.
-    switched: Mutex<Vec<(List, &'static str)>>,
-    listeners: Mutex<Vec<Arc<Listener>>>,
+    switches: Mutex<Switches>,
+    listeners: Mutex<Slab<Arc<Listener>>>,
 }
 
 #[derive(Default)]
@@ -32,39 +80,29 @@ pub(super) struct Interests {
     pub lists: [Option<bool>; 3],
     /// Each subscribed URI, and whether it has changed.
     pub uris: Vec<(String, bool)>,
+    /// The bytes of those.
+    pub lease: Option<Lease>,
     /// Counts the streams that have carried this listener. Only the newest does.
     pub stream: u32,
     pub waker: Option<Waker>,
 }
 
 impl Hub {
-    pub const fn new() -> Hub {
-        Hub {
-            any_switched: AtomicBool::new(false),
-            switched: Mutex::new(Vec::new()),
-            listeners: Mutex::new(Vec::new()),
-        }
-    }
-
     #[inline]
     pub fn is_on(&self, entry: &Entry) -> bool {
-        let switched = || lock(&self.switched).contains(&(entry.list, entry.key));
-        entry.enabled != (self.any_switched.load(SeqCst) && switched())
+        let is_switched = || lock(&self.switches).0.contains(&(entry.list, entry.key));
+        entry.enabled != (self.any_switched.load(SeqCst) && is_switched())
     }
 
     pub fn switch(&self, entry: &Entry, on: bool) {
-        let mut switched = lock(&self.switched);
-        match switched.iter().position(|&own| own == (entry.list, entry.key)) {
-            Some(index) if on == entry.enabled => {
-                switched.swap_remove(index);
-            }
-            None if on != entry.enabled => switched.push((entry.list, entry.key)),
-            _ => return,
-        }
-        self.any_switched.store(!switched.is_empty(), SeqCst);
-        drop(switched);
+        let mut switches = lock(&self.switches);
+        let has_changed = switches.set(entry, on);
+        self.any_switched.store(!switches.0.is_empty(), SeqCst);
+        drop(switches);
         let family = if entry.list == List::Templates { List::Resources } else { entry.list };
-        self.mark(&|interests| raise(interests.lists[family as usize].as_mut()));
+        if has_changed {
+            self.mark(&|interests| raise(interests.lists[family as usize].as_mut()));
+        }
     }
 
     pub fn resource_updated(&self, uri: &str) {
@@ -74,14 +112,14 @@ impl Hub {
         });
     }
 
-    pub fn wake_all(&self) {
+    pub(super) fn wake_all(&self) {
         self.mark(&|_| true);
     }
 
     /// Wakes the listeners in which `mark` finds something to tell.
     fn mark(&self, mark: &dyn Fn(&mut Interests) -> bool) {
         let mut wakers = Vec::new();
-        for listener in lock(&self.listeners).iter() {
+        for (_, listener) in lock(&self.listeners).iter() {
             let mut interests = lock(&listener.0);
             if mark(&mut interests) {
                 wakers.extend(interests.waker.take());
@@ -90,34 +128,31 @@ impl Hub {
         wakers.into_iter().for_each(Waker::wake);
     }
 
-    pub fn add(&'static self, interests: Interests) -> Membership {
+    pub(super) fn add(self: &Arc<Hub>, interests: Interests) -> Membership {
         let listener = Arc::new(Listener(Mutex::new(interests)));
-        lock(&self.listeners).push(listener.clone());
-        Membership { hub: self, listener }
+        Membership {
+            hub: self.clone(),
+            key: lock(&self.listeners).insert(listener.clone()),
+            listener,
+        }
     }
 }
 
 /// Sets a listener's flag, and says whether it has one.
 fn raise(flag: Option<&mut bool>) -> bool {
-    let Some(changed) = flag else { return false };
-    *changed = true;
-    true
+    flag.map(|changed| *changed = true).is_some()
 }
 
 /// A listener's place in the hub, until this is dropped.
 pub(super) struct Membership {
-    hub: &'static Hub,
+    hub: Arc<Hub>,
+    key: usize,
     pub listener: Arc<Listener>,
 }
 
 impl Drop for Membership {
     fn drop(&mut self) {
-        let mut listeners = lock(&self.hub.listeners);
-        if let Some(index) = listeners.iter().rposition(|other| Arc::ptr_eq(other, &self.listener))
-        {
-            listeners.swap_remove(index);
-        }
-        drop(listeners);
+        lock(&self.hub.listeners).remove(self.key);
         self.listener.take_over();
     }
 }
@@ -157,17 +192,9 @@ pub(super) fn write_notice(
 }
 
 impl Interests {
-    /// Adds a URI, unless that would take the URIs past `most` bytes.
-    pub fn subscribe(&mut self, uri: &str, most: usize) -> bool {
-        if self.uris.iter().any(|(own, _)| own == uri) {
-            return true;
-        }
-        let cost = |uri: &str| uri.len() + size_of::<(String, bool)>();
-        let fits = self.uris.iter().map(|(own, _)| cost(own)).sum::<usize>() + cost(uri) <= most;
-        if fits {
-            self.uris.push((uri.into(), false));
-        }
-        fits
+    /// The memory that its URIs take.
+    pub fn bytes(&self) -> usize {
+        self.uris.iter().map(|(uri, _)| uri.len() + size_of::<(String, bool)>()).sum()
     }
 
     /// Writes a notification for each flag that is set, and clears it. Says whether there were any.
@@ -176,7 +203,7 @@ impl Interests {
         for (list, changed) in FAMILIES.iter().zip(&mut self.lists) {
             if *changed == Some(true) {
                 *changed = Some(false);
-                write_notice(&crate::join(&[list.family(), "/list_changed"]), listen, &|_| {}, out);
+                write_notice(&format!("{}/list_changed", list.family()), listen, &|_| {}, out);
             }
         }
         for (uri, changed) in &mut self.uris {

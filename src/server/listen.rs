@@ -1,102 +1,123 @@
 //! `subscriptions/listen`.
 //! <https://modelcontextprotocol.io/specification/2026-07-28/basic/patterns/subscriptions>
 
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use super::exchange::Ticket;
+use super::exchange::{Exchange, Outbox, Replied, Step};
 use super::hub::{write_notice, write_subscription_id};
-use super::{Exchange, Handled, Request, Runtime, Status, Step};
-use crate::budget::Lease;
-use crate::call::{Reply, Streams};
-use crate::json::{Kind, Writer};
-use crate::limits::Limit;
-use crate::rpc::{Fault, Field, member};
+use super::in_flight::{Address, Registration};
+use super::request::Request;
+use super::running::Handled;
+use super::runtime::Runtime;
+use crate::admission::{Kind as Held, Lease};
+use crate::call::{Mailbox, Reply, Streams};
+use crate::json::{Json, JsonBuf, Kind, Writer};
+use crate::revision::Revision;
+use crate::rpc::{Fault, FaultKind, unique_member, write_notification};
 
-/// Ends the line of a reply, and opens the notification that follows it.
-const CANCELLED: &str =
-    concat!("\n", r#"{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"#);
+/// Watches what a filter asks for, and writes the members of what it honours.
+pub(super) type Watch = fn(&Request<'_>, Json<'_>, &mut Writer) -> Result<Box<dyn Exchange>, Fault>;
 
-impl Request<'_, '_> {
-    /// Acknowledges the part of the filter that this server honours, which may be none of it.
-    pub(super) fn listen(&mut self) -> Result<Handled, Fault> {
-        let Request { runtime, message, .. } = *self;
-        let (server, context) = (runtime.server, &runtime.context);
-        let filter = message.param("notifications")?.filter(|filter| filter.kind() == Kind::Object);
-        if filter.is_none() {
-            return Err(Fault::params(&["`params` needs `notifications`, an object"]));
-        }
-        if self.peer.streams == Streams::Refused {
-            return Err(Fault::of(406, &["listening needs `Accept: text/event-stream`"]));
-        }
-        for extension in &runtime.extensions {
-            let declared = extension.is_declared(message.get(Field::Capabilities));
-            if !declared && member(filter, extension.filter)?.is_some() {
-                return Err(extension.missing());
-            }
-        }
-
-        let mut agreed = Writer::new();
-        let watch = server.notifier.map(|notifier| (notifier.watch)(self, filter, &mut agreed));
-        let changes = watch.transpose()?;
-
-        let size = message.text.len();
-        let place = runtime.listens.take(1, context.limit(Limit::Listeners));
-        let place = place.ok_or_else(|| runtime.busy(Limit::Listeners))?;
-        let bytes = context.bytes.take(size, context.byte_ceiling(size));
-        let bytes = bytes.ok_or_else(|| runtime.busy(Limit::BufferedBytes))?;
-        Ok(Handled::Later(Box::new(Listen {
-            runtime,
-            ticket: self.ticket(self.new_call(None, None)?, true),
-            changes,
-            agreed: Some(agreed),
-            has_own_stream: self.peer.is_http(),
-            _leases: (place, bytes),
-        })))
+/// Acknowledges the part of the filter that this server honours. Without `watch` that is none of it.
+pub(super) fn listen(request: &Request<'_>, watch: Option<Watch>) -> Result<Handled, Fault> {
+    let Request { runtime, message, revision, peer, .. } = *request;
+    let filter = message.param("notifications")?.filter(|filter| filter.kind() == Kind::Object);
+    let filter =
+        filter.ok_or_else(|| Fault::params("`params` needs `notifications`, an object"))?;
+    if peer.streams == Streams::Refused {
+        return Err(Fault::new(
+            FaultKind::StreamRequired,
+            "listening needs `Accept: text/event-stream`",
+        ));
     }
+    for extension in
+        runtime.extensions(revision).iter().filter(|extension| !extension.listen_filter.is_empty())
+    {
+        if !extension.is_declared(message)
+            && unique_member(Some(filter), extension.listen_filter)?.is_some()
+        {
+            return Err(extension.undeclared());
+        }
+    }
+    request.refuse_guest()?;
+    let (admission, holder, id) =
+        (request.admission(), request.holder(), message.id().unwrap_or(Json::EMPTY_OBJECT));
+    let place = runtime.sessions().take_place(admission, holder)?;
+    // Of the request only the id is kept, here and by what watches.
+    let bytes = admission.take(holder.bytes(Held::Listen, 2 * id.raw().len()))?;
+    let mut agreed = Writer::new();
+    let changes = watch.map(|watch| watch(request, filter, &mut agreed)).transpose()?;
+    let mailbox = Arc::new(Mailbox::default());
+    Ok(Handled::Later(Box::new(Listen {
+        _registration: runtime
+            .register(Some(Address::new(holder.session, id, admission)), mailbox.clone()),
+        runtime: runtime.clone(),
+        revision,
+        id: id.to_buf(),
+        mailbox,
+        changes,
+        agreed: Some(agreed),
+        has_own_stream: peer.has_own_stream,
+        _leases: [place, bytes],
+    })))
 }
 
 struct Listen {
-    runtime: &'static Runtime,
-    ticket: Ticket,
+    runtime: Arc<Runtime>,
+    revision: &'static Revision,
+    id: JsonBuf,
+    /// Where a cancellation or shutdown arrives.
+    mailbox: Arc<Mailbox>,
     /// What has changed, if this server ever says.
     changes: Option<Box<dyn Exchange>>,
     /// The members of the filter to acknowledge, until that has been done.
     agreed: Option<Writer>,
     has_own_stream: bool,
-    _leases: (Lease, Lease),
+    _registration: Registration,
+    _leases: [Lease; 2],
 }
 
 impl Exchange for Listen {
-    fn poll_next(&mut self, cx: &mut Context<'_>, out: &mut Writer) -> Poll<Step> {
-        let call = &self.ticket.call;
-        let id = call.message().id();
-        call.0.mailbox.collect(cx.waker(), out);
-        if call.is_cancelled() {
+    fn poll_next(&mut self, cx: &mut Context<'_>, out: &mut Outbox) -> Poll<Step> {
+        let id = self.id.json();
+        self.mailbox.collect(cx.waker(), &mut out.text);
+        if self.mailbox.is_cancelled() {
             return Poll::Ready(Step::End);
         }
         if let Some(agreed) = self.agreed.take() {
             let filter = |out: &mut Writer| {
-                out.key("notifications").open_object().append(&agreed).close_object();
+                _ = out.key("notifications").open_object().append(&agreed).close_object()
             };
-            write_notice("subscriptions/acknowledged", id, &filter, out);
-            return Poll::Ready(Step::Notices);
+            write_notice("subscriptions/acknowledged", Some(id), &filter, &mut out.text);
+            return Poll::Ready(Step::Messages);
         }
-        if let Some(Poll::Ready(Step::Notices)) =
+        if let Some(Poll::Ready(Step::Messages)) =
             self.changes.as_mut().map(|changes| changes.poll_next(cx, out))
         {
-            return Poll::Ready(Step::Notices);
+            return Poll::Ready(Step::Messages);
         }
-        let Some(own_id) = id.filter(|_| self.runtime.context.is_stopping()) else {
+        if !self.runtime.context().is_stopping() {
             return Poll::Pending;
-        };
+        }
         let mut reply = Reply::default();
-        write_subscription_id(own_id, reply.meta.insert(Box::default()));
-        self.runtime.envelope(call.0.terms.revision, None).write(id, &mut reply, out, None);
+        write_subscription_id(id, reply.meta.insert(Box::default()));
+        self.runtime.envelope(self.revision, None).write(Some(id), &mut reply, out);
         if !self.has_own_stream {
             // With no stream to close, a cancellation is required too. It goes second, since
             // clients take the first of the two as the reason, and only the reply as graceful.
-            out.raw(CANCELLED).json(own_id).raw("}}");
+            write_notification(
+                "cancelled",
+                &|out| _ = out.key("requestId").json(id),
+                out.text.byte(b'\n'),
+            );
+            // The transport ends a reply's line itself.
+            out.text.bytes.pop();
         }
-        Poll::Ready(Step::Reply(Status::OK))
+        Poll::Ready(Step::Reply(Replied::Result))
+    }
+
+    fn is_open_ended(&self) -> bool {
+        true
     }
 }

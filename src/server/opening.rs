@@ -1,76 +1,73 @@
 //! How a client first meets the server: `server/discover` or `initialize`.
 
+use super::exchange::{Outbox, Replied};
 use super::reply::{Envelope, write_server_info, write_signature};
-use super::{Handled, Request, Runtime, Status};
+use super::request::{Request, require_text};
+use super::running::Handled;
+use super::runtime::Runtime;
 use crate::call::{Capabilities, ClientInfo, ResultType, session};
 use crate::entry::List;
 use crate::json::{Json, Writer};
 use crate::revision::Revision;
 use crate::rpc::Fault;
 
-impl Request<'_, '_> {
-    /// Remembers nothing, so the client may still open a session afterwards.
-    pub(super) fn discover(&self, out: &mut Writer) -> Result<Handled, Fault> {
-        let Request { runtime, revision, .. } = *self;
-        Envelope::open(self.message.id(), out);
-        Revision::write_all(out.key("supportedVersions"));
-        runtime.write_offer(revision, out);
-        let (signature, cache) = (&mut Writer::new(), Some(runtime.list_cache()));
-        write_signature(runtime.server, true, signature);
-        Envelope { revision, signature, cache }.close(ResultType::Complete, None, out);
-        Ok(Handled::Replied(Status::OK))
-    }
-
-    /// Agrees on the client's revision if it is a handshake revision, else on the newest of those.
-    pub(super) fn initialize(&mut self, out: &mut Writer) -> Result<Handled, Fault> {
-        let param = |key| self.message.param(key);
-        let wanted = Request::require_text(param("protocolVersion")?, "protocolVersion")?;
-        let known = Revision::find(&*wanted).filter(|revision| !revision.stateless);
-        let revision = known.unwrap_or(Revision::LATEST_HANDSHAKE);
-        let declared = param("capabilities")?.unwrap_or(Json::EMPTY_OBJECT);
-        let client = param("clientInfo")?.and_then(ClientInfo::read);
-        let session = session::describe(revision, Capabilities::read(declared, revision), client);
-        #[cfg(feature = "http")]
-        let session = super::session_id::make(session, self.peer);
-        self.peer.opened = Some(session);
-        let mut members = |out: &mut Writer| {
-            out.key("protocolVersion").string(revision.name);
-            write_server_info(self.runtime.server, true, out.key("serverInfo"));
-            self.runtime.write_offer(revision, out);
-        };
-        self.reply(None, &mut members, out)
-    }
+/// Remembers nothing, so the client may still open a session afterwards.
+pub(super) fn discover(request: &Request<'_>, out: &mut Outbox) -> Result<Handled, Fault> {
+    let (Request { runtime, revision, .. }, out) = (request, &mut out.text);
+    Envelope::open(request.message.id(), out);
+    Revision::write_all(out.key("supportedVersions"));
+    write_offer(runtime, revision, out);
+    let (signature, cache) = (&mut Writer::new(), Some(runtime.list_cache(None)));
+    write_signature(runtime.declaration(), true, signature);
+    Envelope { revision, signature, cache }.close(ResultType::Complete, None, out);
+    Ok(Handled::Replied(Replied::Result))
 }
 
-impl Runtime {
-    /// Writes `capabilities` and `instructions`.
-    fn write_offer(&self, revision: &Revision, out: &mut Writer) {
-        let server = self.server;
-        out.key("capabilities").open_object();
-        for list in [List::Tools, List::Prompts, List::Resources] {
-            if server.offers(list) {
-                out.key(list.family()).open_object();
-                if server.list_changes {
-                    out.key("listChanged").bool(true);
-                }
-                if server.offers_subscriptions() && list == List::Resources {
-                    out.key("subscribe").bool(true);
-                }
-                out.close_object();
-            }
+/// Agrees on the client's revision if it is a handshake revision, else on the newest of those.
+pub(super) fn initialize(request: &Request<'_>, out: &mut Outbox) -> Result<Handled, Fault> {
+    let param = |key| request.message.param(key);
+    let wanted = require_text(param("protocolVersion")?, "protocolVersion")?;
+    let revision = Revision::find(&*wanted)
+        .filter(|revision| revision.sessions)
+        .unwrap_or(Revision::LATEST_HANDSHAKE);
+    let declared = param("capabilities")?.unwrap_or(Json::EMPTY_OBJECT);
+    let client = param("clientInfo")?.and_then(ClientInfo::read);
+    let members = |out: &mut Writer| {
+        out.key("protocolVersion").string(revision.name);
+        write_server_info(request.runtime.declaration(), true, out.key("serverInfo"));
+        write_offer(request.runtime, revision, out);
+    };
+    request.reply(None, &members, out);
+    Ok(Handled::Opened(session::describe(revision, Capabilities::read(declared, revision), client)))
+}
+
+/// Writes `capabilities` and `instructions`.
+fn write_offer(runtime: &Runtime, revision: &Revision, out: &mut Writer) {
+    let server = runtime.declaration();
+    out.key("capabilities").open_object();
+    for list in [List::Tools, List::Prompts, List::Resources]
+        .into_iter()
+        .filter(|&list| server.offers(list))
+    {
+        out.key(list.family()).open_object();
+        if server.list_changes {
+            out.key("listChanged").bool(true);
         }
-        for (key, methods) in
-            [("completions", server.methods.completion), ("logging", server.methods.logging)]
-        {
-            out.raw_member(key, if methods.is_empty() { "" } else { "{}" });
+        if server.resource_updates && list == List::Resources {
+            out.key("subscribe").bool(true);
         }
-        if revision.stateless && !self.extensions.is_empty() {
-            out.key("extensions").open_object();
-            for extension in &self.extensions {
-                out.raw_member(extension.id, "{}");
-            }
-            out.close_object();
-        }
-        out.close_object().text_member("instructions", server.instructions);
+        out.close_object();
     }
+    let completes = server.offers(List::Prompts) || server.offers(List::Resources);
+    for (key, is_offered) in [("completions", completes), ("logging", server.logging)] {
+        out.raw_member(key, if is_offered { "{}" } else { "" });
+    }
+    if let extensions @ [_, ..] = runtime.extensions(revision) {
+        out.key("extensions").open_object();
+        for extension in extensions {
+            out.key(extension.id).json(Json::checked(extension.settings));
+        }
+        out.close_object();
+    }
+    out.close_object().text_member("instructions", server.instructions);
 }

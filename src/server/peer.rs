@@ -1,53 +1,89 @@
-//! What a transport knows about the sender of a message.
+//! What a transport tells the server about a message, beyond its bytes.
 
-use std::sync::Arc;
+use crate::call::{Sender, Streams, session};
+use crate::limits::Limit;
+use crate::revision::Revision;
+use crate::rpc::{Fault, RpcMessage};
+use crate::schema::lint::Mirrored;
 
-use crate::call::{Principal, Streams};
-use crate::json::Writer;
-
-#[derive(Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Peer<'a> {
-    pub principal: Option<&'a Arc<Principal>>,
-    /// The handshake session that the message belongs to, or empty.
-    pub session: &'a str,
+    pub sender: Sender<'a>,
     pub streams: Streams,
-    /// Whether to return [`Handled::Full`](super::Handled::Full) rather than refuse a call.
-    pub patient: bool,
-    #[cfg(feature = "http")]
-    pub http: Option<&'a super::Headers<'a>>,
-    /// If present, the end of a long reply may be left here instead of being copied.
-    pub rest: Option<Writer>,
-    /// Set by `initialize`: the session that later messages belong to.
-    pub opened: Option<String>,
-    /// Set with a 403: the scopes that the call needs.
-    pub needed_scopes: &'static [&'static str],
+    /// Whether each request has a stream of its own, which the client can close.
+    pub has_own_stream: bool,
+    /// Whether the transport can hold a call back until there is room, in place of a refusal.
+    pub can_wait: bool,
+    /// Whether the transport can run a plain function on the thread that read the message.
+    pub can_block: bool,
+    /// Whether the transport has already found room for the message's bytes.
+    pub has_room: bool,
+    /// A limit of the transport's that this peer is past. Only what ends at once is served then.
+    pub guest_of: Option<Limit>,
+    pub routing: &'a dyn Routing,
 }
 
-impl Peer<'_> {
-    pub(super) fn caller(&self) -> Option<&Principal> {
-        self.principal.map(|principal| &**principal)
-    }
-
-    pub(super) fn is_http(&self) -> bool {
-        #[cfg(feature = "http")]
-        return self.http.is_some();
-        #[cfg(not(feature = "http"))]
-        false
-    }
-
-    /// What request ids are unique within, and what session memory is kept under: the caller's
-    /// session, or else the connection. stdio has one client, so there it is empty.
-    pub(super) fn scope(&self) -> Writer {
-        #[cfg_attr(not(feature = "http"), expect(unused_mut))]
-        let mut scope = Writer::new();
-        #[cfg(feature = "http")]
-        if let Some(http) = self.http {
-            match self.session {
-                "" => scope.unsigned(http.connection),
-                session => scope.string(session),
-            };
-            scope.string(self.caller().map_or("", Principal::name));
+impl<'a> Peer<'a> {
+    /// The one client of a transport that carries nothing but messages.
+    pub fn sole(sender: Sender<'a>) -> Peer<'a> {
+        Peer {
+            sender,
+            streams: Streams::Wanted,
+            has_own_stream: false,
+            can_wait: false,
+            can_block: false,
+            has_room: false,
+            guest_of: None,
+            routing: &Bare,
         }
-        scope
     }
 }
+
+/// What travels beside a message for proxies to route by, such as HTTP's headers. As the server
+/// learns each fact from the message, it has the transport check that the two agree. The defaults
+/// are for a transport that carries nothing of the kind.
+pub(crate) trait Routing {
+    /// The revision of a message that does not name one in `_meta`.
+    fn implied_revision(&self, sender: Sender<'_>) -> Result<&'static Revision, Fault> {
+        Ok(session::revision(sender.session).unwrap_or(Revision::LATEST_HANDSHAKE))
+    }
+
+    /// The message names this revision in `_meta`, which may be unknown.
+    fn check_version(&self, _name: &str) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// The message is a request for this method, and names its revision.
+    fn check_request(&self, _: &Revision, _method: &str, _: Sender<'_>) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// The message is a notification of this method, or else a response.
+    fn check_one_way(&self, _method: Option<&str>, _: Sender<'_>) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// The request is about this tool, prompt, resource or the like.
+    fn check_subject(&self, _: &Revision, _subject: &str) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// The request is for a tool that has these parameters mirrored.
+    fn check_parameters(
+        &self,
+        _: &Revision,
+        _: &[Mirrored],
+        _: RpcMessage<'_>,
+    ) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// The names and values that the author has asked to see.
+    fn passed_headers(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+}
+
+struct Bare;
+
+impl Routing for Bare {}

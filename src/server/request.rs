@@ -1,47 +1,139 @@
-//! A request, and the checks on its parameters that all methods share.
-//!
-//! The code of each method is an `impl Request` in the file of its subject; `methods` lists them.
+//! A request on its way to an answer, and what all methods do with one.
 
+use std::cell::Cell;
+use std::sync::Arc;
 use std::time::Instant;
 
-use super::{Peer, Runtime};
-use crate::excerpt;
-use crate::json::{Json, Kind, Text};
+use super::exchange::{Outbox, Replied};
+use super::peer::Peer;
+use super::reply::Envelope;
+use super::running::Handled;
+use super::runtime::Runtime;
+use crate::admission::{Admission, Holder};
+use crate::call::{Call, CallInfo, EntryInfo, Level, Principal, ResultType, Sender};
+use crate::entry::Cache;
+use crate::json::{Json, Kind, Text, Writer};
 use crate::revision::Revision;
-use crate::rpc::{Fault, Field, Message, code};
+use crate::rpc::{Fault, FaultKind, Member, RpcMessage};
+use crate::text::excerpt;
 
-/// A request on its way to an answer.
-pub(super) struct Request<'a, 'p> {
-    pub runtime: &'static Runtime,
-    pub peer: &'a mut Peer<'p>,
-    pub message: Message<'a>,
+pub(super) struct Request<'a> {
+    pub runtime: &'a Arc<Runtime>,
+    pub peer: &'a Peer<'a>,
+    pub message: RpcMessage<'a>,
     pub method: &'a str,
     pub revision: &'static Revision,
-    /// When it arrived, if calls are logged. Whatever writes its line takes this.
-    pub arrived: Option<Instant>,
+    /// When it arrived, if there are hooks. Whatever will tell them of its end takes this.
+    pub arrived: Cell<Option<Instant>>,
 }
 
-impl<'a> Request<'a, '_> {
+/// The text of a parameter that the method needs.
+#[inline]
+pub(super) fn require_text<'a>(value: Option<Json<'a>>, name: &str) -> Result<Text<'a>, Fault> {
+    value
+        .and_then(Json::as_str)
+        .ok_or_else(|| Fault::params(format!("`params` needs `{name}`, a string")))
+}
+
+pub(super) fn read_level(value: Option<Json<'_>>) -> Result<Level, Fault> {
+    let known = "a log level is debug, info, notice, warning, error, critical, alert or emergency";
+    value.and_then(Level::read).ok_or_else(|| Fault::params(known))
+}
+
+impl<'a> Request<'a> {
     #[inline]
-    pub fn require_object(&self, field: Field, name: &str) -> Result<(), Fault> {
-        match self.message.kind(field) {
+    pub fn caller(&self) -> Option<&'a Principal> {
+        self.peer.sender.caller()
+    }
+
+    #[inline]
+    pub fn admission(&self) -> &'a Arc<Admission> {
+        self.runtime.context().admission()
+    }
+
+    /// A revision without sessions ignores the one that the transport names.
+    #[inline]
+    fn sender(&self) -> Sender<'a> {
+        let sender = self.peer.sender;
+        Sender { session: if self.revision.sessions { sender.session } else { "" }, ..sender }
+    }
+
+    pub fn holder(&self) -> Holder {
+        self.sender().holder(self.admission())
+    }
+
+    #[inline]
+    pub fn require_object(&self, member: Member, name: &str) -> Result<(), Fault> {
+        match self.message.kind(member) {
             None | Some(Kind::Object) => Ok(()),
-            _ => Err(Fault::params(&["`", name, "` must be an object"])),
+            _ => Err(Fault::params(format!("`{name}` must be an object"))),
         }
     }
 
-    /// The text of a parameter that the method needs.
+    /// The text of the parameter that says what the request is about.
     #[inline]
-    pub fn require_text(value: Option<Json<'a>>, name: &str) -> Result<Text<'a>, Fault> {
-        let missing = || Fault::params(&["`params` needs `", name, "`, a string"]);
-        value.and_then(Json::as_str).ok_or_else(missing)
+    pub fn require_subject(&self, value: Option<Json<'a>>, name: &str) -> Result<Text<'a>, Fault> {
+        let subject = require_text(value, name)?;
+        self.peer.routing.check_subject(self.revision, &subject)?;
+        Ok(subject)
+    }
+
+    /// A guest's connection is one too many, so it may hold nothing.
+    pub fn refuse_guest(&self) -> Result<(), Fault> {
+        self.peer.guest_of.map_or(Ok(()), |limit| Err(self.admission().busy(limit)))
     }
 
     #[cold]
     pub fn no_such_method(&self) -> Fault {
-        let (method, cut) = excerpt(self.method);
-        let parts =
-            ["this server has no method `", method, cut, "` in revision ", self.revision.name];
-        Fault::of(code::METHOD_NOT_FOUND, &parts)
+        let (method, revision) = (excerpt(self.method), self.revision.name);
+        Fault::new(
+            FaultKind::MethodNotFound,
+            format!("this server has no method `{method}` in revision {revision}"),
+        )
+    }
+
+    /// `variables` stand in for the arguments, for a resource or a completion.
+    #[inline]
+    pub fn new_call(&self, entry: EntryInfo, variables: Option<&str>) -> Result<Call, Fault> {
+        let log_level = if self.runtime.declaration().logging { self.log_level()? } else { None };
+        let info = CallInfo {
+            revision: self.revision,
+            log_level,
+            streams: self.peer.streams,
+            is_detached: false,
+            entry,
+        };
+        let headers = self.peer.routing.passed_headers();
+        Ok(Call::new(self.runtime.context(), info, self.message, variables, self.sender(), headers))
+    }
+
+    /// The least severe level that the client wants for this request.
+    fn log_level(&self) -> Result<Option<Level>, Fault> {
+        if self.revision.sessions {
+            return Ok(Some(self.runtime.sessions().level(self.holder())));
+        }
+        self.message.get(Member::LogLevel).map(|name| read_level(Some(name))).transpose()
+    }
+
+    /// Replies with a complete result, whose own members `members` writes.
+    pub fn reply(
+        &self,
+        cache: Option<Cache>,
+        members: &dyn Fn(&mut Writer),
+        out: &mut Outbox,
+    ) -> Handled {
+        Envelope::open(self.message.id(), &mut out.text);
+        members(&mut out.text);
+        self.runtime.envelope(self.revision, cache).close(
+            ResultType::Complete,
+            None,
+            &mut out.text,
+        );
+        Handled::Replied(Replied::Result)
+    }
+
+    /// Replies with an empty result.
+    pub fn acknowledge(&self, out: &mut Outbox) -> Result<Handled, Fault> {
+        Ok(self.reply(None, &|_| {}, out))
     }
 }

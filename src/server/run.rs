@@ -1,137 +1,124 @@
-//! Running an entry for a request: admitting the call, and starting it.
+//! Running an entry for a request: admitting the call, and polling it for the first time.
 
-use std::cell::Cell;
-use std::pin::Pin;
-use std::task::{Context, Poll, Waker};
+use std::sync::Arc;
+use std::task::Poll;
 
-use super::ending::{Ending, Running};
-use super::exchange::Ticket;
-use super::{Handled, Request};
+use super::exchange::Outbox;
+use super::request::Request;
+use super::running::{Handled, LONG_REQUEST, Stage, Started};
+use crate::admission::{Cost, Kind, Lease};
 use crate::buffer::SMALL;
-use crate::call::{Call, Job, Terms, Work};
-use crate::entry::{Entry, Start};
-use crate::json::Writer;
+use crate::call::{Job, Work};
+use crate::entry::{Cache, Entry, List, Start};
 use crate::limits::Limit;
-use crate::rpc::{Fault, Field};
+use crate::rpc::Fault;
 
-const SPARES: usize = 16;
-
-thread_local! {
-    /// Jobs that ended at once, kept for their memory under a hash of their entry's address.
-    static SPARE_JOBS: [Cell<Option<Job>>; SPARES] = const { [const { Cell::new(None) }; SPARES] };
+/// One of an entry's functions, and how its outcome becomes a reply.
+pub(super) struct Function<'a> {
+    pub start: Start,
+    pub may_block: bool,
+    pub cost: &'a Arc<Cost>,
+    /// Stand in for the arguments, for a resource or a completion.
+    pub variables: Option<&'a str>,
+    /// The list whose rules for errors apply.
+    pub list: List,
+    pub cache: Option<Cache>,
 }
 
-impl Request<'_, '_> {
-    /// `variables` are present for a resource, whose result alone may be cached.
-    #[inline]
-    pub(super) fn run_body(
-        &mut self,
-        entry: &'static Entry,
-        variables: Option<&str>,
-        out: &mut Writer,
-    ) -> Result<Handled, Fault> {
-        if !entry.asks && self.revision.stateless && self.message.get(Field::RequestState).is_some()
-        {
-            return Err(Fault::bad_state());
+/// Starts a call, and replies if it ends at once with nothing to send before its reply.
+#[inline]
+pub(super) fn run(
+    request: &Request<'_>,
+    entry: &'static Entry,
+    function: Function<'_>,
+    out: &mut Outbox,
+) -> Result<Handled, Fault> {
+    let Request { runtime, peer, revision, .. } = *request;
+    let (length, admission) = (request.message.text.len(), request.admission());
+    entry.authorize(request.caller())?;
+
+    let is_free = |limit, times| admission.used(limit) < times * runtime.context().limit(limit);
+    // Light calls that turn out to linger are counted after the fact, so they too need a bound.
+    let is_light = length <= SMALL && function.cost.is_light() && is_free(Limit::Calls, 2);
+    let leases = match (!is_light).then(|| admit(request)).transpose() {
+        Ok(leases) => leases,
+        Err(_) if peer.can_wait => {
+            request.arrived.take();
+            return Ok(Handled::Full);
         }
-        let cache = variables.map(|_| entry.read_cache());
-        let ending = Ending { list: entry.list, cache, arrived: None };
-        self.run(entry, entry.start, entry.blocking, variables, ending, out)
+        Err(busy) => return Err(busy),
+    };
+    let call = request.new_call(entry.info(), function.variables)?;
+    if let Some(leases) = leases {
+        call.keep_leases(|| leases);
     }
+    let mut job = (function.start)(entry, call.clone(), Job::spare(entry.number()));
+    let mut started = Started {
+        call,
+        cost: function.cost.clone(),
+        entry: entry.number(),
+        list: function.list,
+        cache: function.cache,
+        arrived: request.arrived.take(),
+        is_addressable: !(revision.disconnect_cancels && peer.has_own_stream),
+        reply_room: None,
+    };
+    let work = |started: &Started, job| match function.may_block {
+        true => Work::blocking(
+            &started.call,
+            job,
+            request.holder().thread(Limit::BlockingThreads, started.entry),
+            is_light,
+        ),
+        false => Work::Async(job),
+    };
 
-    /// Checks that the caller holds an entry's scopes.
-    #[inline]
-    pub(super) fn authorize(&mut self, entry: &'static Entry) -> Result<(), Fault> {
-        let lacks = |scope: &str| self.peer.caller().is_some_and(|caller| !caller.has_scope(scope));
-        let Some(scope) = entry.scopes.iter().find(|scope| lacks(scope)) else { return Ok(()) };
-        self.peer.needed_scopes = entry.scopes;
-        Err(Fault::of(Fault::FORBIDDEN, &["`", entry.name, "` needs the scope `", scope, "`"]))
-    }
-
-    #[inline]
-    pub(super) fn new_call(
-        &self,
-        entry: Option<&'static Entry>,
-        variables: Option<&str>,
-    ) -> Result<Call, Fault> {
-        let Request { runtime, revision, message, .. } = *self;
-        let terms = Terms {
-            revision,
-            log_level: runtime.server.log_level.map_or(Ok(None), |of| of(self))?,
-            streams: self.peer.streams,
-            repeatable: entry.is_some_and(Entry::is_repeatable),
-            detached: false,
-            has_output_schema: entry.is_some_and(|entry| !entry.output_schema.is_empty()),
-            mime_type: entry.map_or("", |entry| entry.mime_type),
-        };
-        let session = if revision.stateless { "" } else { self.peer.session };
-        Ok(Call::new(&runtime.context, terms, message, variables, self.peer.principal, session))
-    }
-
-    /// Starts a call, and replies if it ends at once with nothing to send before its reply.
-    pub(super) fn run(
-        &mut self,
-        entry: &'static Entry,
-        start: Start,
-        blocking: bool,
-        variables: Option<&str>,
-        mut ending: Ending,
-        out: &mut Writer,
-    ) -> Result<Handled, Fault> {
-        let (runtime, context) = (self.runtime, &self.runtime.context);
-        self.authorize(entry)?;
-        if let Some(limit) = self.exhausted() {
-            if self.peer.patient {
-                self.arrived = None;
-                return Ok(Handled::Full);
+    if let Some(gate) = runtime.gate() {
+        let mut gate = gate(started.call.clone());
+        match gate.poll_now() {
+            Poll::Ready(Ok(_)) => {}
+            Poll::Ready(refusal) => {
+                return Ok(started.end_at_once(runtime, refusal, Some(job), out));
             }
-            return Err(runtime.busy(limit));
-        }
-        let call = self.new_call(Some(entry), variables)?;
-        ending.arrived = self.arrived.take();
-
-        let spare = std::ptr::from_ref(entry).addr() / size_of::<Entry>() % SPARES;
-        let mut job = start(entry, call.clone(), SPARE_JOBS.with(|jobs| jobs[spare].take()));
-        let mut outcome = None;
-        if !blocking
-            && let Poll::Ready(ended) =
-                Pin::new(&mut job).poll(&mut Context::from_waker(Waker::noop()))
-        {
-            if call.0.mailbox.is_unused() {
-                SPARE_JOBS.with(|jobs| jobs[spare].set(Some(job)));
-                let status = runtime.finish(&call, ending, ended, out, self.peer.rest.as_mut());
-                call.recycle();
-                return Ok(Handled::Replied(status));
+            Poll::Pending => {
+                started.note_slow(true);
+                let stage = Stage::Gated(gate, Box::new(work(&started, job)));
+                return Ok(started.go_on(runtime, stage));
             }
-            outcome = Some(ended);
         }
-        let leases = (context.calls.charge(1), context.bytes.charge(self.message.text.len()));
-        let _ = call.0.leases.set(leases);
-        let work = if blocking { Work::on(&context.blocking, job) } else { Work::Here(job) };
-        // A stateless HTTP call ends with its connection, so no later message needs to find it.
-        let ticket = self.ticket(call, !(self.revision.stateless && self.peer.is_http()));
-        Ok(Handled::Later(Box::new(Running { runtime, ticket, work, outcome, ending })))
     }
+    if let Some(needed) = started.missing_reply_room() {
+        started.reply_room = admission.take(request.holder().bytes(Kind::Reply, needed)).ok();
+    }
+    if started.missing_reply_room().is_some() {
+        // It waits its turn before it makes its reply, not after.
+    } else if !function.may_block {
+        match job.poll_now() {
+            Poll::Ready(outcome) => {
+                return Ok(started.end_at_once(runtime, outcome, Some(job), out));
+            }
+            Poll::Pending => started.note_slow(true),
+        }
+    } else if peer.can_block
+        && length <= LONG_REQUEST
+        && !function.cost.is_slow()
+        && is_free(Limit::BlockingThreads, 1)
+    {
+        started.call.load_job(job);
+        return Ok(Handled::Blocking(started));
+    }
+    let stage = Stage::Working(work(&started, job));
+    Ok(started.go_on(runtime, stage))
+}
 
-    /// The limit that leaves no room for this call. Over HTTP its bytes were counted as they came.
-    #[inline]
-    fn exhausted(&self) -> Option<Limit> {
-        let (context, size) = (&self.runtime.context, self.message.text.len());
-        if !self.runtime.has_room() {
-            return Some(Limit::Calls);
-        }
-        let counts = size > SMALL && !self.peer.is_http();
-        let fits = || context.bytes.take(size, context.byte_ceiling(size)).is_some();
-        (counts && !fits()).then_some(Limit::BufferedBytes)
-    }
-
-    /// Shutdown can find every call. Later messages can find one that is `reachable`.
-    pub(super) fn ticket(&self, call: Call, reachable: bool) -> Ticket {
-        let scope = reachable.then(|| self.peer.scope().as_bytes().into());
-        let ticket = self.runtime.in_flight.enter(scope, call);
-        if self.runtime.context.is_stopping() {
-            ticket.call.0.mailbox.hang_up();
-        }
-        ticket
-    }
+/// A place among the calls in flight, and room for the copy of the request.
+fn admit(request: &Request<'_>) -> Result<[Lease; 2], Fault> {
+    let (admission, holder) = (request.admission(), request.holder());
+    request.refuse_guest()?;
+    let place = admission.take(holder.one(Limit::Calls))?;
+    let bytes = holder.bytes(Kind::Request, request.message.text.len());
+    Ok([
+        place,
+        if request.peer.has_room { admission.charge(bytes) } else { admission.take(bytes)? },
+    ])
 }

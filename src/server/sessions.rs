@@ -1,115 +1,96 @@
 //! The little that a handshake session can ask the server to remember: its log level, its
 //! subscriptions and its stream of notifications.
 //!
-//! A session that asks for none of these takes no memory. The rest are bounded by `listeners`; the
-//! oldest without an open stream is forgotten first.
+//! A session that asks for none of these takes no memory. The rest share `listeners` with listens,
+//! and one that has no open stream is forgotten when its place is wanted.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use super::ending::no_resource;
-use super::hub::{FAMILIES, Interests, Listener, Membership};
-use super::{Handled, Peer, Request, Runtime};
+use super::hub::{Listener, Membership};
+use crate::admission::{Admission, Holder, Lease};
 use crate::call::Level;
-use crate::json::{Json, Writer};
 use crate::limits::Limit;
-use crate::lock;
-use crate::rpc::{Fault, Field};
+use crate::rpc::Fault;
+use crate::sync::lock;
 
+/// In order of last use.
 #[derive(Default)]
-pub(super) struct Sessions(Mutex<Vec<Memory>>);
+pub(super) struct Sessions(Mutex<Vec<Session>>);
 
-struct Memory {
-    scope: Box<[u8]>,
+struct Session {
+    holder: Holder,
     level: Level,
     membership: Membership,
+    _place: Lease,
 }
 
-impl Memory {
-    fn is_of(&self, scope: &Writer) -> bool {
-        *self.scope == *scope.as_bytes()
+impl Session {
+    /// The hub and the membership hold the listener; a stream is a third holder.
+    fn is_quiet(&self) -> bool {
+        Arc::strong_count(&self.membership.listener) <= 2
     }
 }
 
-impl Runtime {
-    /// Changes what is remembered of the peer's session, and returns its listener.
-    pub(super) fn remember(
+impl Sessions {
+    /// A place among the listeners. To make room, the oldest quiet session goes, of whichever
+    /// client holds the most, unless that is less than the newcomer's own client holds.
+    pub fn take_place(&self, admission: &Arc<Admission>, holder: Holder) -> Result<Lease, Fault> {
+        let claim = holder.one(Limit::Listeners);
+        admission.take(claim).or_else(|busy| {
+            let mut held = HashMap::new();
+            let mut held_by = |client| {
+                *held.entry(client).or_insert_with(|| admission.held_by(Limit::Listeners, client))
+            };
+            let mut sessions = lock(&self.0);
+            let quiet = sessions.iter().enumerate().rev().filter(|(_, session)| session.is_quiet());
+            let victim = quiet
+                .map(|(index, session)| (index, held_by(session.holder.client)))
+                .max_by_key(|&(_, held)| held);
+            match victim {
+                Some((index, most)) if most >= held_by(holder.client) => {
+                    drop(sessions.remove(index))
+                }
+                _ => return Err(busy),
+            }
+            Ok(admission.charge(claim))
+        })
+    }
+
+    /// Changes what is remembered of a session, and returns its listener. `join` makes that.
+    pub fn remember(
         &self,
-        peer: &Peer<'_>,
+        admission: &Arc<Admission>,
+        holder: Holder,
         level: Option<Level>,
+        join: impl FnOnce() -> Membership,
     ) -> Result<Arc<Listener>, Fault> {
-        if peer.is_http() && peer.session.is_empty() {
-            return Err(Fault::of(400, &["this needs the Mcp-Session-Id that `initialize` gave"]));
-        }
-        let (scope, mut memories) = (peer.scope(), lock(&self.sessions.0));
-        // Taken out and pushed again, so that the list stays in order of last use.
-        let mut memory = match memories.iter().position(|memory| memory.is_of(&scope)) {
-            Some(index) => memories.remove(index),
+        let is_known = lock(&self.0).iter().any(|session| session.holder == holder);
+        let place = (!is_known).then(|| self.take_place(admission, holder)).transpose()?;
+        let mut sessions = lock(&self.0);
+        let mut session = match sessions.iter().position(|session| session.holder == holder) {
+            Some(index) => sessions.remove(index),
             None => {
-                if memories.len() >= self.context.limit(Limit::Listeners) {
-                    // The hub and the memory hold the listener; a stream is a third holder.
-                    let quiet =
-                        |memory: &Memory| Arc::strong_count(&memory.membership.listener) <= 2;
-                    let oldest = memories.iter().position(quiet);
-                    memories.remove(oldest.ok_or_else(|| self.busy(Limit::Listeners))?);
-                }
-                let wanted =
-                    |list| (self.server.list_changes && self.server.offers(list)).then_some(false);
-                let interests = Interests { lists: FAMILIES.map(wanted), ..Interests::default() };
-                Memory {
-                    scope: scope.as_bytes().into(),
-                    level: Level::Info,
-                    membership: self.server.hub.add(interests),
-                }
+                let _place =
+                    place.unwrap_or_else(|| admission.charge(holder.one(Limit::Listeners)));
+                Session { holder, level: Level::Info, membership: join(), _place }
             }
         };
-        memory.level = level.unwrap_or(memory.level);
-        let listener = memory.membership.listener.clone();
-        memories.push(memory);
+        session.level = level.unwrap_or(session.level);
+        let listener = session.membership.listener.clone();
+        sessions.push(session);
         Ok(listener)
     }
 
-    /// Drops what is remembered of the peer's session, and cancels its calls.
-    #[cfg(feature = "http")]
-    pub(super) fn forget(&self, peer: &Peer<'_>) {
-        let scope = peer.scope();
-        lock(&self.sessions.0).retain(|memory| !memory.is_of(&scope));
-        self.in_flight.each(Some(scope.as_bytes()), &mut |call| call.0.mailbox.cancel());
-    }
-}
-
-pub(super) type LogLevel = fn(&Request<'_, '_>) -> Result<Option<Level>, Fault>;
-
-/// The least severe level that the client wants for this request.
-pub(super) fn log_level(request: &Request<'_, '_>) -> Result<Option<Level>, Fault> {
-    if request.revision.stateless {
-        return request.message.get(Field::LogLevel).map(|name| read_level(Some(name))).transpose();
-    }
-    let (scope, memories) = (request.peer.scope(), lock(&request.runtime.sessions.0));
-    let memory = memories.iter().rfind(|memory| memory.is_of(&scope));
-    Ok(Some(memory.map_or(Level::Info, |memory| memory.level)))
-}
-
-fn read_level(value: Option<Json<'_>>) -> Result<Level, Fault> {
-    let known = "debug, info, notice, warning, error, critical, alert or emergency";
-    value.and_then(Level::read).ok_or_else(|| Fault::params(&["a log level is ", known]))
-}
-
-impl Request<'_, '_> {
-    pub(super) fn set_log_level(&self, out: &mut Writer) -> Result<Handled, Fault> {
-        let level = read_level(self.message.param("level")?)?;
-        self.runtime.remember(self.peer, Some(level))?;
-        self.acknowledge(out)
+    /// The least severe level that a session wants.
+    pub fn level(&self, holder: Holder) -> Level {
+        lock(&self.0)
+            .iter()
+            .rfind(|session| session.holder == holder)
+            .map_or(Level::Info, |session| session.level)
     }
 
-    /// `resources/subscribe` if `on`, else `resources/unsubscribe`.
-    pub(super) fn subscribe(&mut self, on: bool, out: &mut Writer) -> Result<Handled, Fault> {
-        let uri = Request::require_text(self.message.get(Field::Uri), "uri")?;
-        let listener = self.runtime.remember(self.peer, None)?;
-        if !on {
-            lock(&listener.0).uris.retain(|(own, _)| *own != *uri);
-        } else if !self.add_subscription(&mut lock(&listener.0), &uri)? {
-            return Err(no_resource(false, &uri, "no such resource"));
-        }
-        self.acknowledge(out)
+    pub fn forget(&self, test: impl Fn(Holder) -> bool) {
+        lock(&self.0).retain(|session| !test(session.holder));
     }
 }

@@ -13,21 +13,12 @@ mod platform;
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::SeqCst;
 
-pub(crate) use platform::{blank_variable, catch_signals, terminate, try_write_stderr};
-#[cfg(feature = "http")]
 pub(crate) use platform::{
-    bound_unsent, descriptor_room, return_free_pages, return_large_blocks, termination,
+    Signals, blank_variable, has_been_signalled, stderr_has_room, try_write_stderr,
 };
-
-static TERMINATED: AtomicBool = AtomicBool::new(false);
-
-/// Whether SIGTERM or SIGINT has come.
-pub(crate) fn is_terminated() -> bool {
-    TERMINATED.load(SeqCst)
-}
+#[cfg(feature = "http")]
+pub(crate) use platform::{bound_unsent, descriptor_room, return_free_pages, return_large_blocks};
 
 /// A standard stream that blocks, even if the parent made its descriptor non-blocking.
 pub(crate) struct Stream(File);
@@ -51,6 +42,10 @@ impl Read for Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             match self.0.read(buffer) {
+                // The thread that waits for signals is the one that reads, if no other could start.
+                Err(error) if error.kind() == ErrorKind::Interrupted && has_been_signalled() => {
+                    return Ok(0);
+                }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
                     platform::wait(&self.0, false)?
                 }

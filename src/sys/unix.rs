@@ -1,22 +1,18 @@
 //! Descriptors, signals and the environment on Unix.
 
 use std::fs::File;
-use std::io::{self, PipeReader};
+use std::io::{self, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, AsRawFd};
-use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI32};
+use std::sync::{Arc, OnceLock};
+use std::task::{Wake, Waker};
 
 use libc::c_int;
 
-use super::TERMINATED;
-
-/// The descriptor that a signal is reported on, or -1 when signals interrupt a read instead.
-static WAKE: AtomicI32 = AtomicI32::new(-1);
-
-/// A signal that lands on another thread, or just before a read begins, does not interrupt that
-/// read. So a timer follows it, whose last tick ends the process.
-const TICK: libc::timeval = libc::timeval { tv_sec: 0, tv_usec: 50_000 };
-static TICKS_LEFT: AtomicI32 = AtomicI32::new(20);
+static HAS_BEEN_SIGNALLED: AtomicBool = AtomicBool::new(false);
+/// The descriptor that a signal is reported on. It is never closed.
+static SIGNAL_PIPE: AtomicI32 = AtomicI32::new(-1);
 
 fn check(result: c_int) -> io::Result<()> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
@@ -33,19 +29,39 @@ pub fn replace_standard_streams(empty: PipeReader) -> io::Result<(File, File)> {
     Ok((input.into(), output.into()))
 }
 
-/// Overwrites the value of an environment variable, if it is set. Removing it would move the others
-/// under any thread that reads them, and leave the value in /proc. And a server that starts itself
-/// again refuses an empty secret, where it would run without a missing one.
-pub fn blank_variable(name: &str) {
-    let name = crate::join(&[name, "\0"]);
-    // SAFETY: the name ends in NUL, and only the value's own bytes are written, which the kernel or
-    // `setenv` put in writable memory. No pointer changes and the final NUL stays.
-    unsafe {
-        let value = libc::getenv(name.as_ptr().cast());
+/// Whether this is the process's only thread, as far as the system tells.
+fn is_only_thread() -> bool {
+    #[cfg(target_vendor = "apple")]
+    {
+        unsafe extern "C" {
+            safe fn pthread_is_threaded_np() -> c_int;
+        }
+        pthread_is_threaded_np() == 0
+    }
+    #[cfg(not(target_vendor = "apple"))]
+    {
+        use std::os::unix::fs::MetadataExt;
+        // A directory has two links, and one more for each directory in it.
+        std::fs::metadata("/proc/self/task").is_ok_and(|threads| threads.nlink() == 3)
+    }
+}
+
+/// Overwrites the value of an environment variable, unless another thread could be reading it. Says
+/// whether it did.
+///
+/// Removing the variable would leave its value in /proc. And a server that starts itself again
+/// refuses an empty secret, where it would run without a missing one.
+pub fn blank_variable(name: &str) -> bool {
+    let name = std::ffi::CString::new(name).ok().filter(|_| is_only_thread());
+    // SAFETY: no other thread exists, and none can start while this one is here. Only the value's
+    // own bytes are written, which the kernel or `setenv` put in writable memory.
+    name.map(|name| unsafe {
+        let value = libc::getenv(name.as_ptr());
         if !value.is_null() {
             value.write_bytes(0, libc::strlen(value));
         }
-    }
+    })
+    .is_some()
 }
 
 /// Blocks until `file` can be written, or else read.
@@ -68,71 +84,85 @@ pub fn unread(file: &File) -> u64 {
     bytes.try_into().unwrap_or(0)
 }
 
-/// Has SIGTERM and SIGINT interrupt a blocking read, and end the process within a second even if
-/// it is stuck in a write.
-pub fn catch_signals() {
-    catch(libc::SIGTERM);
-    catch(libc::SIGINT);
+/// Whether SIGTERM or SIGINT has come while [`Signals`] were caught.
+pub fn has_been_signalled() -> bool {
+    HAS_BEEN_SIGNALLED.load(SeqCst)
 }
 
-/// Acts as if SIGTERM had come.
-pub fn terminate() {
-    // SAFETY: neither call takes a pointer.
-    unsafe { libc::kill(libc::getpid(), libc::SIGTERM) };
+/// SIGTERM and SIGINT, caught until this is dropped. They interrupt a blocking read.
+pub struct Signals {
+    pipe: &'static (PipeReader, PipeWriter),
+    before: [(c_int, libc::sigaction); 2],
 }
 
-fn catch(signal: c_int) {
-    // SAFETY: all zeroes is a valid `sigaction`, and the handler is safe to run at any moment.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = on_signal as extern "C" fn(c_int) as libc::sighandler_t;
-        action.sa_flags = if WAKE.load(SeqCst) < 0 { 0 } else { libc::SA_RESTART };
-        libc::sigaction(signal, &raw const action, std::ptr::null_mut());
+struct PipeWaker(&'static PipeWriter);
+
+impl Wake for PipeWaker {
+    fn wake(self: Arc<Self>) {
+        let _ = (&*self.0).write(&[0]);
     }
 }
 
-extern "C" fn on_signal(signal: c_int) {
-    let (again, wake) = (TERMINATED.swap(true, SeqCst), WAKE.load(SeqCst));
-    // SAFETY: these are bare system calls, which a handler may make, and `wake` is never closed.
-    unsafe {
-        match (signal, again) {
-            (libc::SIGALRM, _) if TICKS_LEFT.fetch_sub(1, SeqCst) <= 1 => libc::_exit(0),
-            // Someone at a terminal does not want to wait.
-            (libc::SIGINT, true) => libc::_exit(128 + libc::SIGINT),
-            (_, true) => {}
-            _ if wake >= 0 => {
-                libc::write(wake, c"".as_ptr().cast(), 1);
-            }
-            _ => {
-                catch(libc::SIGALRM);
-                let timer = libc::itimerval { it_interval: TICK, it_value: TICK };
-                libc::setitimer(libc::ITIMER_REAL, &raw const timer, std::ptr::null_mut());
-            }
+impl Signals {
+    pub fn catch() -> io::Result<Signals> {
+        static PIPE: OnceLock<(PipeReader, PipeWriter)> = OnceLock::new();
+        let fresh = io::pipe()?;
+        let pipe = PIPE.get_or_init(|| fresh);
+        SIGNAL_PIPE.store(pipe.1.as_raw_fd(), SeqCst);
+        HAS_BEEN_SIGNALLED.store(false, SeqCst);
+        // SAFETY: all zeroes is a valid `sigaction`, and the handler is safe to run at any moment.
+        let before = [libc::SIGTERM, libc::SIGINT].map(|signal| unsafe {
+            let (mut action, mut before): (libc::sigaction, _) = std::mem::zeroed();
+            action.sa_sigaction = on_signal as extern "C" fn(c_int) as libc::sighandler_t;
+            libc::sigaction(signal, &raw const action, &raw mut before);
+            (signal, before)
+        });
+        Ok(Signals { pipe, before })
+    }
+
+    /// Blocks until a signal comes or the [`waker`](Signals::waker) is woken, or a little less.
+    pub fn wait(&self) {
+        let _ = (&self.pipe.0).read(&mut [0]);
+    }
+
+    pub fn waker(&self) -> Waker {
+        Arc::new(PipeWaker(&self.pipe.1)).into()
+    }
+}
+
+/// After a signal they stay caught. Claude Code follows SIGINT with SIGTERM, which would cut off
+/// whatever the program does once its server has stopped.
+impl Drop for Signals {
+    fn drop(&mut self) {
+        for (signal, action) in self.before.iter().filter(|_| !has_been_signalled()) {
+            // SAFETY: the action is one that the system gave.
+            unsafe { libc::sigaction(*signal, action, std::ptr::null_mut()) };
         }
     }
 }
 
-/// Catches SIGTERM and SIGINT. The future ends when one has come.
-#[cfg(feature = "http")]
-pub fn termination() -> io::Result<impl Future<Output = ()>> {
-    let (reader, writer) = io::pipe()?;
-    let reader = async_io::Async::new(reader)?;
-    WAKE.store(std::os::fd::IntoRawFd::into_raw_fd(writer), SeqCst);
-    catch_signals();
-    Ok(async move {
-        let _ = std::future::poll_fn(|cx| reader.poll_readable(cx)).await;
-    })
+extern "C" fn on_signal(signal: c_int) {
+    // SAFETY: these are bare system calls, which a handler may make, and the pipe is never closed.
+    unsafe {
+        if !HAS_BEEN_SIGNALLED.swap(true, SeqCst) {
+            libc::write(SIGNAL_PIPE.load(SeqCst), c"".as_ptr().cast(), 1);
+        } else if signal == libc::SIGINT {
+            // Someone at a terminal does not want to wait.
+            libc::_exit(128 + libc::SIGINT);
+        }
+    }
 }
 
-/// Raises the limit on descriptors towards `wanted`, and returns how many of those there are.
+/// How many of `wanted` descriptors the process may have. With `raise`, its limit is first raised.
 #[cfg(feature = "http")]
-pub fn descriptor_room(wanted: usize) -> usize {
+pub fn descriptor_room(wanted: usize, raise: bool) -> usize {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let (current, wanted) = (current.unwrap_or(u64::MAX), wanted as u64);
     let raised = wanted.min(maximum.unwrap_or(u64::MAX));
-    let granted = raised > current
+    let granted = raise
+        && raised > current
         && setrlimit(Resource::Nofile, Rlimit { current: Some(raised), maximum }).is_ok();
     (if granted { raised } else { current.min(wanted) }) as usize
 }

@@ -23,9 +23,10 @@ pub fn replace_standard_streams(empty: PipeReader) -> io::Result<(File, File)> {
     if replaced { Ok((input.into(), output.into())) } else { Err(io::Error::last_os_error()) }
 }
 
-pub fn blank_variable(name: &str) {
+pub fn blank_variable(name: &str) -> bool {
     // SAFETY: Windows locks the environment.
     unsafe { std::env::remove_var(name) };
+    true
 }
 
 pub fn wait(_: &File, _: bool) -> io::Result<()> {
@@ -36,19 +37,39 @@ pub fn unread(_: &File) -> u64 {
     0
 }
 
-pub fn catch_signals() {}
+pub fn has_been_signalled() -> bool {
+    false
+}
 
-pub fn terminate() {
-    std::process::exit(0)
+pub fn stderr_has_room() -> bool {
+    true
+}
+
+/// Stands in for Unix's, and only waits to be woken.
+pub struct Signals(std::thread::Thread);
+
+impl std::task::Wake for Signals {
+    fn wake(self: std::sync::Arc<Self>) {
+        self.0.unpark();
+    }
+}
+
+impl Signals {
+    pub fn catch() -> io::Result<Signals> {
+        Ok(Signals(std::thread::current()))
+    }
+
+    pub fn wait(&self) {
+        std::thread::park();
+    }
+
+    pub fn waker(&self) -> std::task::Waker {
+        std::sync::Arc::new(Signals(self.0.clone())).into()
+    }
 }
 
 #[cfg(feature = "http")]
-pub fn termination() -> io::Result<impl Future<Output = ()>> {
-    Ok(std::future::pending())
-}
-
-#[cfg(feature = "http")]
-pub fn descriptor_room(wanted: usize) -> usize {
+pub fn descriptor_room(wanted: usize, _: bool) -> usize {
     wanted
 }
 

@@ -1,57 +1,71 @@
 //! The tasks extension: a tool call that returns a handle, which the client polls.
 //!
-//! The core does not know it by name. A tool marked `task` carries [`EXTENSION`], and its
-//! generated code passes its body through [`Task`].
+//! A tool marked `task` brings [`EXTENSION`] to its server, and its generated code passes its body
+//! through [`Task`].
 //! <https://modelcontextprotocol.io/extensions/tasks/overview>
 
+mod record;
 mod store;
-mod timestamp;
+
+use std::future::{pending, poll_fn};
+use std::pin::Pin;
+use std::task::ready;
 
 use async_io::Timer;
 
-use crate::budget::Lease;
+use crate::admission::{Kind as Held, Lease, Wanted};
+use crate::base64::hex;
 use crate::call::{Call, Job, Reply, ResultType, Work};
-use crate::entry::{Entry, Extension, Tool, settle_tool};
-use crate::json::Kind;
+use crate::entry::{Entry, Extension, Method, MethodRequest, Tool, settle_tool};
+use crate::error::{Error, Result};
+use crate::json::{Kind, Writer};
 use crate::limits::Limit;
-use crate::rpc::{Fault, Field};
-use crate::{Result, base64, join, random};
+use crate::random::random;
+use crate::rpc::{Fault, Member};
+use record::Record;
 use store::Store;
 
-static EXTENSION: Extension = Extension {
-    id: "io.modelcontextprotocol/tasks",
-    methods: &["tasks/get", "tasks/update", "tasks/cancel"],
-    subject: "taskId",
-    filter: "taskIds",
-    source,
-    serve,
-    cancel_all: |context| Store::of(context).cancel_all(context),
-};
+const fn method(
+    name: &'static str,
+    serve: fn(&MethodRequest<'_>, &mut Writer) -> Result<()>,
+) -> Method {
+    Method::new(name, serve).subject("taskId").needs_declaration()
+}
+
+static EXTENSION: Extension = Extension::new("io.modelcontextprotocol/tasks")
+    .methods(&[
+        method("tasks/get", get),
+        method("tasks/update", update),
+        method("tasks/cancel", cancel),
+    ])
+    .listen_filter("taskIds")
+    .on_shutdown(|context| Store::of(context).cancel_all(context.now()));
 
 impl Tool {
     #[doc(hidden)]
-    pub const fn task(mut self) -> Tool {
-        self.0.extension = Some(&EXTENSION);
-        self
+    pub const fn task(self) -> Tool {
+        self.needs(&EXTENSION)
     }
 }
 
 /// A call that will become a task if it holds a place in the store, and is ordinary otherwise.
-pub struct Task(Option<Lease>);
+pub struct Task(Option<[Lease; 2]>);
 
 impl Task {
-    /// Decides before any question is asked. A full store makes the call an ordinary one, unless
-    /// the tool must be a task.
+    /// Decides before any question is asked. With no room the call is an ordinary one, unless the
+    /// tool must be a task.
     pub fn new(call: &Call, required: bool) -> Result<Task> {
-        let declared = call.0.terms.revision.stateless
-            && EXTENSION.is_declared(call.message().get(Field::Capabilities));
-        match declared.then(|| Store::of(call.0.context).reserve(call.0.context)) {
-            None if required => Err(EXTENSION.missing().into()),
-            Some(None) if required => {
-                let why = call.0.context.exceeded("too many tasks; try again later", Limit::Tasks);
-                Err(Fault::new(Fault::BUSY, &why).into())
+        let reserve = || {
+            if !call.info().revision.extensions || !EXTENSION.is_declared(call.message()) {
+                return Err(EXTENSION.undeclared());
             }
-            place => Ok(Task(place.flatten())),
+            let (admission, holder) = (call.context().admission(), call.holder());
+            let place = admission.take(holder.one(Limit::Tasks))?;
+            Ok([place, admission.take(holder.bytes(Held::Detached, call.message().text.len()))?])
+        };
+        match reserve() {
+            Err(fault) if required => Err(fault.into()),
+            leases => Ok(Task(leases.ok())),
         }
     }
 
@@ -62,57 +76,110 @@ impl Task {
 
     /// Runs the body to its result, or starts it and returns the handle.
     pub async fn run(self, tool: &'static Entry, call: Call, body: Job) -> Result<Reply> {
-        let Some(place) = self.0 else { return body.await };
-        let context = call.0.context;
-        let store = Store::of(context);
-        let replica = &context.settings.replica;
-        let id = join(&[
-            replica,
-            if replica.is_empty() { "" } else { "." },
-            &base64::hex(&random::<16>()),
-        ]);
+        let Some(leases) = self.0 else { return body.await };
+        let context = call.context().clone();
+        let id = match &*context.settings().replica {
+            "" => hex(&random::<16>()),
+            replica => format!("{replica}.{}", hex(&random::<16>())),
+        };
+        let work = match tool.blocking {
+            true => Work::blocking(
+                &call,
+                body,
+                call.holder().thread(Limit::TaskThreads, tool.number()),
+                false,
+            ),
+            false => Work::Async(body),
+        };
+        let (store, lifetime) = (Store::of(&context), context.duration(Limit::TaskSeconds));
+        let mut reply = Reply { kind: ResultType::Interim(&"task"), ..Reply::default() };
+        let mut record = Record::new(tool, call.clone(), leases, context.now(), lifetime);
+        record.write(&id, &mut reply.members);
+        store.insert(&id, record);
 
-        let mut reply = Reply { kind: ResultType::Other(&"task"), ..Reply::default() };
-        store.insert(&id, tool, call, place, &mut reply.members);
-        let work = if tool.blocking { Work::on(&store.threads, body) } else { Work::Here(body) };
-        let key = id.clone();
-        let driver = context.background.spawn(async move {
-            let expiry = Timer::after(context.settings.limits.duration(Limit::TaskSeconds));
+        let (key, own_store) = (id.clone(), store.clone());
+        let driver = context.background().spawn(Box::pin(async move {
             let run = async {
-                store.finish(&key, work.await.or_else(settle_tool), context);
-                std::future::pending().await
+                drive(&own_store, &key, call, work).await;
+                pending().await
             };
-            smol::future::or(expiry, run).await;
-            store.remove(&key);
-        });
-        store.attach(&id, driver);
+            smol::future::or(Timer::after(lifetime), run).await;
+            own_store.remove(&key);
+        }));
+        let driver = driver.inspect_err(|_| store.remove(&id));
+        store.attach(
+            &id,
+            driver.map_err(|error| Error::internal(format!("cannot start the task: {error}")))?,
+        );
         Ok(reply)
     }
 }
 
-fn source(request: &Call, id: &str) -> Option<&'static Entry> {
-    Store::of(request.0.context).with(id, request, |task| Ok(task.tool)).ok()
+/// Runs a task's body and keeps its outcome. While its client has no room for another result like
+/// the last, the body waits.
+async fn drive(store: &Store, id: &str, call: Call, mut work: Work) {
+    let mut wanted = Wanted::default();
+    let outcome = poll_fn(|cx| {
+        if let Some(bytes) = store.result_room().filter(|_| !work.is_on_thread()) {
+            ready!(wanted.poll(
+                call.context().admission(),
+                call.holder().bytes(Held::Detached, bytes),
+                cx
+            ));
+        }
+        wanted = Wanted::default();
+        Pin::new(&mut work).poll(cx)
+    });
+    store.finish(id, outcome.await.or_else(settle_tool), call.context().now());
 }
 
-fn serve(request: &Call, id: &str) -> Result<Reply, Fault> {
-    let (message, store) = (request.message(), Store::of(request.0.context));
-    let mut reply = Reply::default();
-    let is = |method| message.get(Field::Method).is_some_and(|own| own.is(method));
-    store.with(id, request, |task| {
-        if is("tasks/get") {
-            task.write(id, request.0.context, &mut reply.members);
-        } else if is("tasks/cancel") {
-            task.cancel(request.0.context);
-        } else {
-            let answers =
-                message.get(Field::InputResponses).filter(|answers| answers.kind() == Kind::Object);
-            let missing = || Fault::params(&["`params` needs `inputResponses`, an object"]);
-            answers
-                .ok_or_else(missing)?
-                .members()
-                .for_each(|(key, answer)| task.answer(&key, answer));
-        }
+/// Acts on the request's task, if the caller still holds its tool's scopes.
+fn with_task(
+    request: &MethodRequest<'_>,
+    act: &mut dyn FnMut(&mut Record, u64) -> Result<()>,
+) -> Result<()> {
+    let (call, now) = (request.call(), request.call().context().now());
+    Store::of(call.context()).with(request.subject(), call.caller(), now, &mut |task| {
+        request.authorize(task.tool())?;
+        act(task, now)
+    })
+}
+
+fn get(request: &MethodRequest<'_>, out: &mut Writer) -> Result<()> {
+    let (call, mut size) = (request.call(), 0);
+    with_task(request, &mut |task, _| {
+        size = task.result_bytes();
         Ok(())
     })?;
-    Ok(reply)
+    // A result that the client had no room for must not count as delivered.
+    request.require_room(size)?;
+    with_task(request, &mut |task, _| {
+        task.write(request.subject(), out);
+        Ok(())
+    })?;
+    if call.context().admission().is_short_of_bytes() {
+        Store::of(call.context()).remove_delivered();
+    }
+    Ok(())
+}
+
+fn update(request: &MethodRequest<'_>, _: &mut Writer) -> Result<()> {
+    with_task(request, &mut |task, now| {
+        let answers = request
+            .call()
+            .message()
+            .get(Member::InputResponses)
+            .filter(|answers| answers.kind() == Kind::Object);
+        let answers =
+            answers.ok_or_else(|| Fault::params("`params` needs `inputResponses`, an object"))?;
+        answers.members().for_each(|(key, answer)| task.answer(&key, answer, now));
+        Ok(())
+    })
+}
+
+fn cancel(request: &MethodRequest<'_>, _: &mut Writer) -> Result<()> {
+    with_task(request, &mut |task, now| {
+        task.cancel(now);
+        Ok(())
+    })
 }

@@ -22,39 +22,60 @@
 mod response;
 
 use std::any::Any;
+use std::fmt;
 use std::future::poll_fn;
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 pub use response::Response;
 
-use crate::call::{Principal, Settings};
+use crate::call::{Principal, Sender};
+use crate::clock::{Clock, SystemClock};
+use crate::instance::{Instance, Setup};
 use crate::json::{Json, JsonBuf, Writer};
 use crate::revision::Revision;
-use crate::server::{Exchange, Handled, Peer, Runtime, Server, Step};
+use crate::server::{Dispatcher, Exchange, Handled, Outbox, Peer, Server, Step};
+use crate::sync::lock;
 
 const EVERY_QUESTION: &str = r#"{"elicitation":{"form":{},"url":{}},"sampling":{},"roots":{}}"#;
 
 /// A client joined directly to a server. Its methods block until the reply, answer questions on the
 /// way, and panic if they are given text that is not JSON.
 ///
-/// The methods that take `self` set it up, and must come before the first request.
+/// Each has an instance of its own, which stops when the client is dropped. The methods that take
+/// `self` set it up, and must come before the first request.
 pub struct Client {
-    server: &'static Server,
-    /// Taken when the runtime starts.
-    settings: Option<Settings>,
-    runtime: Option<&'static Runtime>,
+    /// Taken when the instance starts.
+    setup: Option<Setup>,
+    clock: Arc<ShiftedClock>,
     revision: &'static Revision,
     capabilities: String,
     principal: Option<Arc<Principal>>,
     answer: Box<dyn FnMut(Json<'_>) -> String + Send>,
     session: String,
     last_id: u64,
-    reply: Writer,
+    reply: Outbox,
     notifications: Vec<JsonBuf>,
     listens: Vec<Box<dyn Exchange>>,
+    /// Last, so that the listens are gone before it stops.
+    running: Option<(Dispatcher, Instance)>,
+}
+
+/// The system's clock, moved by this many milliseconds.
+#[derive(Default)]
+struct ShiftedClock(Mutex<i64>);
+
+impl Clock for ShiftedClock {
+    fn now(&self) -> u64 {
+        SystemClock.now().saturating_add_signed(*lock(&self.0))
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").field("revision", &self.revision.name).finish_non_exhaustive()
+    }
 }
 
 #[track_caller]
@@ -66,17 +87,24 @@ fn json(text: &(impl AsRef<[u8]> + ?Sized)) -> Json<'_> {
 impl Client {
     /// A client of the newest revision, which can take every kind of question and dismisses each.
     pub fn new(server: &'static Server) -> Client {
+        Client::with_setup(server.setup())
+    }
+
+    /// Like [`new`](Client::new), for an instance with hooks, limits or a [`Handle`](crate::Handle).
+    pub fn with_setup(mut setup: Setup) -> Client {
+        let clock = Arc::new(ShiftedClock::default());
+        setup.settings.clock = clock.clone();
         Client {
-            server,
-            settings: Some(Settings::new(server.limits)),
-            runtime: None,
+            setup: Some(setup),
+            clock,
+            running: None,
             revision: Revision::LATEST,
             capabilities: EVERY_QUESTION.into(),
             principal: None,
             answer: Box::new(|_| r#"{"action":"cancel"}"#.into()),
             session: String::new(),
             last_id: 0,
-            reply: Writer::new(),
+            reply: Outbox::default(),
             notifications: Vec::new(),
             listens: Vec::new(),
         }
@@ -85,7 +113,7 @@ impl Client {
     /// Gives the server application state, as [`Setup::state`](crate::Setup::state) does.
     #[track_caller]
     pub fn state(mut self, state: impl Any + Send + Sync) -> Client {
-        self.settings.as_mut().expect("state comes before the first request").add_state(state);
+        self.setup.as_mut().expect("state comes before the first request").state(state);
         self
     }
 
@@ -103,7 +131,7 @@ impl Client {
 
     /// Calls as this authenticated caller.
     pub fn principal(mut self, principal: Principal) -> Client {
-        self.settings.iter_mut().for_each(|settings| settings.authenticated = true);
+        self.setup.iter_mut().for_each(|setup| setup.settings.is_authenticated = true);
         Client { principal: Some(Arc::new(principal)), ..self }
     }
 
@@ -148,7 +176,7 @@ impl Client {
     pub fn subscribe(&mut self, uri: &str) {
         let uri = Writer::new().string(uri).to_text();
         let (response, agreed);
-        if self.revision.stateless {
+        if !self.revision.sessions {
             let filter = format!(r#"{{"notifications":{{"resourceSubscriptions":[{uri}]}}}}"#);
             response = self.request("subscriptions/listen", &filter);
             let path = ["params", "notifications", "resourceSubscriptions"];
@@ -173,7 +201,7 @@ impl Client {
     /// `subscriptions/listen` the response is its acknowledgement.
     #[track_caller]
     pub fn request(&mut self, method: &str, params: &str) -> Response {
-        if !self.revision.stateless && self.session.is_empty() && method != "initialize" {
+        if self.revision.sessions && self.session.is_empty() && method != "initialize" {
             let mut params = Writer::new();
             params.open_object().key("protocolVersion").string(self.revision.name);
             self.request("initialize", &self.introduce("", &mut params).close_object().to_text());
@@ -217,7 +245,7 @@ impl Client {
         for (key, value) in meta.members() {
             out.key(&key).json(value);
         }
-        if self.revision.stateless {
+        if !self.revision.sessions {
             out.key("io.modelcontextprotocol/protocolVersion").string(self.revision.name);
             self.introduce("io.modelcontextprotocol/", &mut out);
         }
@@ -229,45 +257,56 @@ impl Client {
     pub fn send(&mut self, message: &[u8]) -> &[u8] {
         if let Some(mut exchange) = self.deliver(message) {
             loop {
-                let mut lines = Writer::new();
-                let step = smol::future::block_on(poll_fn(|cx| exchange.poll_next(cx, &mut lines)));
-                if !matches!(step, Step::Notices) {
-                    self.reply = lines;
-                    break;
+                let mut lines = Outbox::default();
+                let spawner = &self.dispatcher().context().settings().spawner;
+                let step = spawner.enter(|| {
+                    smol::future::block_on(poll_fn(|cx| exchange.poll_next(cx, &mut lines)))
+                });
+                if matches!(step, Step::Messages) && !exchange.is_open_ended() {
+                    self.receive(&lines.text);
+                    continue;
                 }
-                if json(message)
-                    .get("method")
-                    .is_some_and(|method| method.is("subscriptions/listen"))
-                {
-                    self.listens.push(exchange);
-                    self.reply = lines;
-                    break;
-                }
-                self.receive(&lines);
+                self.listens.extend(matches!(step, Step::Messages).then_some(exchange));
+                self.reply = lines;
+                break;
             }
         }
-        self.reply.as_bytes()
+        self.reply.join().as_bytes()
     }
 
-    fn runtime(&mut self) -> &'static Runtime {
-        if let Some(settings) = self.settings.take() {
-            let started = Runtime::start(self.server, Box::leak(Box::new(settings)));
-            self.runtime = Some(started.unwrap_or_else(|why| panic!("{why:?}")));
+    fn dispatcher(&mut self) -> &Dispatcher {
+        if let Some(setup) = self.setup.take() {
+            let (dispatcher, handle) = setup.start().unwrap_or_else(|why| panic!("{why:?}"));
+            let instance = Instance::new(handle, dispatcher.runtime().clone());
+            self.running = Some((dispatcher, instance));
         }
-        self.runtime.expect("the server started")
+        &self.running.as_ref().expect("the server started").0
     }
 
     fn deliver(&mut self, message: &[u8]) -> Option<Box<dyn Exchange>> {
-        let runtime = self.runtime();
-        self.reply.bytes.clear();
-        let principal = self.principal.as_ref();
-        let mut peer = Peer { principal, session: &self.session, ..Peer::default() };
-        let handled = runtime.handle(&mut peer, message, &mut self.reply);
-        if let Some(session) = peer.opened {
-            self.session = session;
-            self.listens.extend(runtime.session_stream(&Peer::default()).and_then(Result::ok));
+        self.dispatcher();
+        let (dispatcher, _) = self.running.as_ref()?;
+        self.reply.text.bytes.clear();
+        let peer = Peer::sole(Sender {
+            principal: self.principal.as_ref(),
+            session: &self.session,
+            remote: None,
+        });
+        match dispatcher
+            .context()
+            .settings()
+            .spawner
+            .enter(|| dispatcher.handle(&peer, message, &mut self.reply))
+        {
+            Handled::Later(exchange) => return Some(exchange),
+            Handled::Opened(session) => {
+                self.session = session;
+                self.listens
+                    .extend(dispatcher.session_stream(Sender::default()).and_then(Result::ok));
+            }
+            _ => {}
         }
-        if let Handled::Later(exchange) = handled { Some(exchange) } else { None }
+        None
     }
 
     /// Keeps the notifications among `lines`, and answers the requests.
@@ -284,21 +323,26 @@ impl Client {
 
     /// Takes the notifications that have come so far: progress, logs, and what listens heard.
     pub fn notifications(&mut self) -> Vec<JsonBuf> {
-        let (mut lines, mut cx) = (Writer::new(), Context::from_waker(Waker::noop()));
+        let (mut lines, mut cx) = (Outbox::default(), Context::from_waker(Waker::noop()));
         self.listens.retain_mut(|listen| {
             loop {
                 match listen.poll_next(&mut cx, &mut lines) {
-                    Poll::Ready(Step::Notices) => {}
+                    Poll::Ready(Step::Messages) => {}
                     step => break step.is_pending(),
                 }
             }
         });
-        self.receive(&lines);
+        self.receive(&lines.text);
         std::mem::take(&mut self.notifications)
     }
 
-    /// Moves the server's clock on, in whole seconds, so that request states and tasks expire.
+    /// Moves the server's clock on, so that request states and tasks expire.
     pub fn skip(&mut self, time: Duration) {
-        self.runtime().context.skipped.fetch_add(time.as_secs() as u32, Relaxed);
+        *lock(&self.clock.0) += time.as_millis() as i64;
+    }
+
+    /// Moves the server's clock back, as setting it right does.
+    pub fn rewind(&mut self, time: Duration) {
+        *lock(&self.clock.0) -= time.as_millis() as i64;
     }
 }

@@ -129,3 +129,10 @@ pub fn assert_refused(response: &Response, status: u16, words: &str) {
 pub fn descriptors(process: &Process) -> usize {
     std::fs::read_dir(format!("/proc/{}/fd", process.child.id())).unwrap().count()
 }
+
+/// Waits until this many calls of `hold` are running.
+#[track_caller]
+pub fn await_held(address: SocketAddr, count: usize) {
+    let held = || text(&post("held", json!({})).send(address).json());
+    crate::support::eventually(&format!("{count} held calls"), || (held() == count.to_string()).then_some(()));
+}

@@ -11,7 +11,7 @@ use crate::framing::{chunked, http_1_0};
 use crate::support::http::{Connection, Request};
 
 /// Sends the pieces between `cuts`, and returns the final responses, each without its
-/// `Connection` header.
+/// `Connection` and `Date` headers.
 fn answers(address: SocketAddr, bytes: &[u8], cuts: &[usize]) -> Vec<String> {
     let mut socket = Connection::open(address).0.into_inner();
     let mut start = 0;
@@ -27,7 +27,8 @@ fn answers(address: SocketAddr, bytes: &[u8], cuts: &[usize]) -> Vec<String> {
         assert_eq!(error.kind(), std::io::ErrorKind::ConnectionReset);
     }
     let responses = all.split("HTTP/1.1 ").skip(1).filter(|it| !it.starts_with("100"));
-    responses.map(|response| response.replace("connection: close\r\n", "")).collect()
+    let varies = |line: &str| line == "connection: close\r\n" || line.starts_with("date: ");
+    responses.map(|response| response.split_inclusive("\r\n").filter(|line| !varies(line)).collect()).collect()
 }
 
 /// Requests that are all served, one after the other.

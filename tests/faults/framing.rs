@@ -5,7 +5,6 @@ use std::net::Shutdown;
 use serde_json::json;
 
 use crate::client::*;
-use crate::support::eventually;
 use crate::support::http::{Connection, Request};
 
 /// The head of `request` with these lines in place of its `Content-Length`.
@@ -107,15 +106,14 @@ fn a_client_that_closes_its_sending_side_still_gets_its_replies() {
 #[test]
 fn leaving_cancels_a_modern_call_but_not_one_of_a_session() {
     let (_server, address) = serve("");
-    let held = |count| (text(&post("held", json!({})).send(address).json()) == count).then_some(());
     let session = Session::open(address);
     drop(begin(address, &session.post(&watched(old_call(7, "hold", json!({}))))));
     let modern = hold(address);
-    assert!(held("2").is_some());
+    await_held(address, 2);
     drop(modern);
-    eventually("the modern call to end", || held("1"));
+    await_held(address, 1);
     assert_eq!(session.post(&cancel(7)).send(address).status, 202);
-    eventually("the session's call to end", || held("0"));
+    await_held(address, 0);
 }
 
 #[test]

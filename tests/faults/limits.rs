@@ -56,11 +56,14 @@ fn a_message_may_nest_as_deep_as_json_depth() {
 fn a_call_past_the_limit_is_refused_until_one_ends() {
     let (_server, address) = serve("--limit calls=2");
     let (first, _second) = (hold(address), hold(address));
-    let refused = echo("a").send(address);
+    let request = post("hold", json!({}));
+    let refused = request.send(address);
     assert_refused(&refused, 503, "--limit calls=2");
     assert_eq!(refused.header("retry-after"), Some("1"));
+    assert_serves(address);
     drop(first);
-    eventually("room for a call", || (echo("a").send(address).status == 200).then_some(()));
+    await_held(address, 1);
+    hold(address);
 }
 
 #[test]
@@ -99,27 +102,30 @@ fn a_question_that_nobody_answers_ends_its_call() {
 }
 
 #[test]
-fn a_connection_past_the_limit_is_refused_until_one_ends() {
+fn a_connection_past_the_limit_gets_one_light_request_and_nothing_that_waits() {
     let (_server, address) = serve("--limit connections=2");
     let (first, _second) = (hold(address), hold(address));
-    let mut refused = Connection::open(address);
-    assert_refused(&refused.response(), 503, "--limit connections=2");
-    assert!(refused.is_closed());
+    let mut guest = Connection::open(address);
+    assert_eq!(text(&guest.exchange(&echo("a")).json()), "a");
+    assert!(guest.is_closed());
+    assert_eq!(Request::new("GET", "/healthz").send(address).status, 200);
+    assert_refused(&post("hold", json!({})).send(address), 503, "--limit connections=2");
+    assert_refused(&Connection::open(address).response(), 503, "--limit connections=2");
     drop(first);
-    // `refused` is still open, and must take no place.
-    eventually("a place", || (echo("a").send(address).status == 200).then_some(()));
+    let keeps_alive = || echo("a").send(address).header("connection").is_none().then_some(());
+    eventually("a place", keeps_alive);
 }
 
 #[test]
-fn an_unused_connection_gives_its_place_to_a_new_client() {
-    let (_server, address) = serve("--limit connections=2");
-    let (_working, mut unused) = (hold(address), Connection::open(address));
-    eventually("a place", || (echo("a").send(address).status == 200).then_some(()));
-    assert!(unused.is_closed());
-    eventually("the call to be found running", || {
-        let response = post("held", json!({})).send(address);
-        (response.status == 200).then(|| assert_eq!(text(&response.json()), "1"))
-    });
+fn an_unused_or_trickling_connection_gives_its_place_to_a_new_client() {
+    for start in ["", "POST /mcp HTTP/1.1\r\n"] {
+        let (_server, address) = serve("--limit connections=2 --limit head-seconds=600");
+        let (_working, mut unused) = (hold(address), Connection::open(address));
+        unused.write(start);
+        eventually("a place", || echo("a").send(address).header("connection").is_none().then_some(()));
+        assert!(unused.is_closed());
+        await_held(address, 1);
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What happens when memory or descriptors run short, and with several threads.
 
-use std::io::{ErrorKind, Read, Write};
+use std::io::{Read, Write};
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -30,11 +30,6 @@ fn ignore_reply(address: SocketAddr, bytes: usize) -> Connection {
     connection
 }
 
-fn wait_for_reset(connection: &Connection) {
-    let error = eventually("a reset", || connection.0.get_ref().take_error().unwrap());
-    assert!(matches!(error.kind(), ErrorKind::ConnectionReset | ErrorKind::BrokenPipe), "{error}");
-}
-
 #[test]
 fn a_client_that_does_not_read_is_not_read_from_and_loses_nothing() {
     let (_server, address) = serve("");
@@ -60,11 +55,16 @@ fn a_client_that_never_reads_is_reset_after_stall_seconds() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn replies_that_nobody_reads_stay_within_the_buffered_bytes() {
+fn replies_that_are_read_late_stay_within_the_buffered_bytes_and_none_is_lost() {
     let (server, address) = serve("--limit buffered-bytes=16000000 --limit stall-seconds=600");
     let deaf: Vec<_> = (0..60).map(|_| ignore_reply(address, 1 << 20)).collect();
     assert_serves(address);
-    wait_for_reset(&deaf[0]);
+    // Each has its reply once those before it have been read.
+    std::thread::scope(|scope| {
+        for mut connection in deaf {
+            scope.spawn(move || assert_eq!(text(&connection.response().json()).len(), 1 << 20));
+        }
+    });
     // All at once they would be 60 MiB.
     assert!(server.status("VmHWM") < 45 << 10, "{} KiB", server.status("VmHWM"));
 }
@@ -162,12 +162,11 @@ mod descriptors {
 
     #[test]
     fn connections_leave_some_for_the_tools() {
-        let (_server, address) = serve_with_64();
-        let mut first = Connection::open(address);
-        let _others: Vec<_> = (0..31).map(|_| hold(address)).collect();
-        assert_ne!(text(&first.exchange(&post("hoard", json!({"ms": 0}))).json()), "0");
-        first.write(post("hold", json!({})).bytes());
-        assert_refused(&echo("a").send(address), 503, "descriptors");
+        let (server, address) = serve_with_64();
+        server.stderr.find("leaves room for 32 connections");
+        let _held: Vec<_> = (0..28).map(|_| hold(address)).collect();
+        assert_refused(&post("hold", json!({})).send(address), 503, "--limit connections=32");
+        assert_ne!(text(&post("hoard", json!({"ms": 0})).send(address).json()), "0");
     }
 }
 

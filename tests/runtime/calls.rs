@@ -142,11 +142,9 @@ fn a_call_past_the_limit_is_refused_by_name_and_a_cancellation_makes_room() {
     for mode in everywhere() {
         let mut peer = mode.start(example("fixture").args(["--limit", "calls=2"]));
         let first = peer.hold("hold", "first");
-        let second = peer.call_message("hold", json!({"gate": "second"}));
-        peer.send(second);
-        let mut echo = || peer.call("echo", json!({"text": "hi"}));
-        let refused = eventually("a refusal", || Some(echo()).filter(|it| it["error"].is_object()));
-        check(&refused, error(503, "*--limit calls=2*"));
+        peer.hold("hold", "second");
+        check(&peer.call("hold", json!({"gate": "third"})), error(503, "*--limit calls=2*"));
+        check(&peer.call("echo", json!({"text": "hi"})), text("hi"));
         peer.cancel(&first);
         peer.await_count("first stopped");
     }

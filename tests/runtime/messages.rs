@@ -118,8 +118,6 @@ fn unknown_methods_and_names_are_named_in_their_errors() {
     for mode in everywhere() {
         let mut peer = mode.demo();
         check(&peer.request("tools/cull", json!({})), error(-32601, "*`tools/cull`*"));
-        check(&peer.request("prompts/list", json!({})), error(-32601, "*`prompts/list`*"));
-        check(&peer.request("resources/list", json!({})), error(-32601, "*`resources/list`*"));
         check(&peer.call("Echo", json!({})), error(-32602, "*no tool named `Echo`"));
     }
 }
@@ -236,5 +234,20 @@ fn an_id_that_stands_twice_is_left_out_of_the_refusal_whatever_else_is_repeated(
         let reply: serde_json::Value =
             serde_json::from_slice(client.send(message.as_bytes())).unwrap();
         assert_eq!((reply.get("id"), &reply["error"]["code"]), (None, &json!(-32600)));
+    }
+}
+
+#[test]
+fn lists_that_a_server_lacks_are_empty_in_the_handshake_era_and_unknown_after_it() {
+    for mode in everywhere() {
+        let mut peer = mode.demo();
+        for (method, key) in [("prompts/list", "prompts"), ("resources/list", "resources"), ("resources/templates/list", "resourceTemplates")] {
+            let reply = peer.request(method, json!({}));
+            if mode.is_modern() {
+                check(&reply, error(-32601, &format!("*`{method}`*")));
+            } else {
+                assert_eq!(reply["result"], json!({key: []}));
+            }
+        }
     }
 }

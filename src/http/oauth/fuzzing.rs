@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Config, Key, Policy, keys};
+use super::{Key, OAuth, Policy, keys};
 use crate::call::Principal;
 
 const NOW: f64 = 2e9;
@@ -14,7 +14,7 @@ impl Jwts {
     /// `None` unless `jwks` is a JWK Set.
     pub fn new(issuer: &str, resource: &str, jwks: &[u8]) -> Option<Jwts> {
         let keys = keys::read(jwks).ok()?.0;
-        Some(Jwts(Config::new(issuer.into(), resource, String::new(), &[]).unwrap().policy, keys))
+        Some(Jwts(OAuth::new(issuer, resource, "").policy().unwrap(), keys))
     }
 
     /// The caller that a token stands for.

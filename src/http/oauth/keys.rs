@@ -6,8 +6,8 @@ use ring::signature::{
 };
 
 use crate::base64::URL_SAFE;
+use crate::error::Result;
 use crate::json::{Json, Kind};
-use crate::{Result, join};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Algorithm {
@@ -109,9 +109,7 @@ pub(super) fn read(document: &[u8]) -> Result<(Vec<Key>, Vec<String>)> {
     for (place, jwk) in (1..).zip(list.items()) {
         match Key::read(jwk) {
             Ok(key) => keys.push(key),
-            Err(why) => {
-                skipped.push(join(&["key ", &u32::to_string(&place), " is skipped: ", why]))
-            }
+            Err(why) => skipped.push(format!("key {} is skipped: {why}", u32::to_string(&place))),
         }
     }
     Ok((keys, skipped))

@@ -5,7 +5,7 @@
 //! <https://modelcontextprotocol.io/specification/2026-07-28/basic/authorization>
 
 #[cfg(fuzzing)]
-pub(super) mod fuzzing;
+pub(crate) mod fuzzing;
 mod jwt;
 mod keys;
 mod seen;
@@ -18,9 +18,10 @@ use std::time::SystemTime;
 use super::auth::Verifier;
 use crate::call::Principal;
 use crate::entry::is_scope;
+use crate::error::Result;
 use crate::json::Writer;
-use crate::server::Server;
-use crate::{Result, join, lock};
+use crate::server::Declaration;
+use crate::sync::lock;
 use jwt::Policy;
 use keys::Key;
 use seen::Seen;
@@ -28,36 +29,67 @@ use url::Url;
 
 const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
-/// What the command line says.
-pub(crate) struct Config {
-    policy: Policy,
+/// Has a server take the JWTs of one authorization server. Give it to
+/// [`Setup::oauth`](crate::Setup::oauth).
+#[derive(Clone, Debug)]
+pub struct OAuth {
+    issuer: String,
+    resource: String,
     jwks: String,
+    implies: Vec<(String, String)>,
 }
 
-impl Config {
-    /// `implies` holds texts of the form `BROAD=NARROW`.
-    pub fn new(issuer: String, resource: &str, jwks: String, implies: &[String]) -> Result<Config> {
-        let url = |option, text| Url::parse(text).map_err(|why| join(&[option, text, ": ", why]));
-        url("--oauth-issuer ", &issuer)?;
-        let resource = url("--oauth-resource ", resource)?;
-        let pair = |text: &String| match text.split_once('=') {
-            Some((broad, narrow)) if is_scope(broad) && is_scope(narrow) => {
-                Ok((broad.into(), narrow.into()))
-            }
-            _ => Err(join(&["--oauth-implies ", text, ": give two scopes, as in admin=read"])),
-        };
-        let implies = implies.iter().map(pair).collect::<Result<_, _>>()?;
-        Ok(Config { policy: Policy { issuer, resource, implies }, jwks })
+impl OAuth {
+    /// As `--oauth-issuer`, `--oauth-resource` and `--oauth-jwks`: the issuer as its tokens spell
+    /// `iss`, the URL that clients use, and the file of the issuer's public keys.
+    pub fn new(
+        issuer: impl Into<String>,
+        resource: impl Into<String>,
+        jwks: impl Into<String>,
+    ) -> OAuth {
+        OAuth {
+            issuer: issuer.into(),
+            resource: resource.into(),
+            jwks: jwks.into(),
+            implies: Vec::new(),
+        }
     }
 
-    /// The Host header of requests to the public URL. A proxy may drop the port.
-    pub fn host(&self) -> &str {
-        self.policy.resource.host()
+    /// As `--oauth-implies`: whoever holds the scope `broad` also holds `narrow`.
+    pub fn implies(mut self, broad: impl Into<String>, narrow: impl Into<String>) -> OAuth {
+        self.implies.push((broad.into(), narrow.into()));
+        self
+    }
+
+    fn policy(&self) -> Result<Policy> {
+        let url = |option, text| Url::parse(text).map_err(|why| format!("{option} {text}: {why}"));
+        url("--oauth-issuer", &self.issuer)?;
+        let resource = url("--oauth-resource", &self.resource)?;
+        if let Some((broad, narrow)) =
+            self.implies.iter().find(|(broad, narrow)| !is_scope(broad) || !is_scope(narrow))
+        {
+            return Err(format!(
+                "--oauth-implies {broad}={narrow}: give two scopes, as in admin=read"
+            )
+            .into());
+        }
+        Ok(Policy { issuer: self.issuer.clone(), resource, implies: self.implies.clone() })
+    }
+
+    /// Reads the keys, and starts watching them.
+    pub(crate) fn start(&self, server: &Declaration) -> Result<(impl Verifier + use<>, Metadata)> {
+        let policy = self.policy()?;
+        let metadata = Metadata::new(server, &policy);
+        Ok((JwtVerifier { policy, trust: watch::start(self.jwks.clone())? }, metadata))
     }
 }
 
 /// Protected resource metadata (RFC 9728), which tells a client where to get a token.
-pub struct Metadata {
+pub(crate) struct Metadata {
+    /// The Host header of requests to the public URL. A proxy may drop the port.
+    pub host: String,
+    /// The path of the public URL, without a closing slash.
+    pub resource_path: String,
     /// Where clients fetch the document. It is safe between quotes in a header.
     pub(super) url: String,
     /// The path of `url`.
@@ -67,7 +99,7 @@ pub struct Metadata {
 }
 
 impl Metadata {
-    fn new(server: &Server, Policy { issuer, resource, .. }: &Policy) -> Metadata {
+    fn new(server: &Declaration, Policy { issuer, resource, .. }: &Policy) -> Metadata {
         let mut scopes = Vec::new();
         for entry in server.entries() {
             for scope in entry.scopes {
@@ -86,9 +118,15 @@ impl Metadata {
         if !scopes.is_empty() {
             out.key("scopes_supported").strings(scopes);
         }
-        let path = join(&[WELL_KNOWN, resource.bare_path()]);
-        let url = join(&[&resource.origin(), &path]);
-        Metadata { url, path, document: out.close_object().to_text() }
+        let path = format!("{WELL_KNOWN}{}", resource.bare_path());
+        let url = format!("{}{path}", resource.origin());
+        Metadata {
+            host: resource.host().into(),
+            resource_path: resource.bare_path().into(),
+            url,
+            path,
+            document: out.close_object().to_text(),
+        }
     }
 
     /// Clients look after the resource's path first, and then at the root.
@@ -109,20 +147,12 @@ impl Trust {
     }
 }
 
-pub(crate) struct OAuth {
+struct JwtVerifier {
     policy: Policy,
-    metadata: Metadata,
     trust: Arc<Mutex<Trust>>,
 }
 
-impl OAuth {
-    pub fn start(server: &Server, Config { policy, jwks }: Config) -> Result<OAuth> {
-        let metadata = Metadata::new(server, &policy);
-        Ok(OAuth { policy, metadata, trust: watch::start(jwks)? })
-    }
-}
-
-impl Verifier for OAuth {
+impl Verifier for JwtVerifier {
     fn verify(&self, token: &str) -> Result<Arc<Principal>> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as f64;
         let trust = lock(&self.trust);
@@ -139,9 +169,5 @@ impl Verifier for OAuth {
             trust.seen.insert(token, grant, now);
         }
         Ok(principal)
-    }
-
-    fn metadata(&self) -> Option<&Metadata> {
-        Some(&self.metadata)
     }
 }

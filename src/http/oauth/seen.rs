@@ -47,13 +47,13 @@ impl Seen {
 
 #[cfg(test)]
 mod tests {
-    use super::super::Config;
+    use super::super::OAuth;
     use super::{MOST_BYTES, Seen};
 
     #[test]
     fn many_tokens_stay_within_the_bound_and_the_newest_is_kept() {
         let url = "https://a.example";
-        let policy = Config::new(url.into(), url, String::new(), &[]).unwrap().policy;
+        let policy = OAuth::new(url, url, "").policy().unwrap();
         let claims = format!(r#"{{"iss":"{url}","aud":"{url}","sub":"a","exp":9}}"#);
         let mut seen = Seen::default();
         for serial in 0..1000 {

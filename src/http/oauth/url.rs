@@ -3,7 +3,6 @@
 use std::fmt;
 
 use crate::http::guard::{host_name, is_loopback};
-use crate::join;
 
 /// Its scheme and host are in lower case, and it has no default port. All of it is safe between
 /// quotes in a header.
@@ -38,7 +37,7 @@ impl Url {
     }
 
     pub fn origin(&self) -> String {
-        join(&[self.scheme, "://", &self.authority])
+        format!("{}://{}", self.scheme, self.authority)
     }
 
     /// The path without a closing slash, which some clients add and the server ignores.
@@ -56,6 +55,6 @@ impl Url {
 
 impl fmt::Display for Url {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&join(&[&self.origin(), &self.path]))
+        f.write_str(&format!("{}{}", self.origin(), self.path))
     }
 }

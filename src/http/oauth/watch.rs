@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use super::Trust;
 use super::keys::{self, Key};
-use crate::{Error, Result, join, lock, report};
+use crate::error::{Error, Result};
+use crate::stderr::report;
+use crate::sync::lock;
 
 const INTERVAL: Duration = Duration::from_secs(1);
 const MOST_BYTES: u64 = 1 << 20;
@@ -28,20 +30,20 @@ fn read(path: &str) -> Contents {
 
 fn load(label: &str, contents: &Contents) -> Result<Vec<Key>> {
     let (keys, skipped) = keys::read(contents.as_ref()?)?;
-    skipped.iter().for_each(|note| report(&[label, note]));
+    skipped.iter().for_each(|note| report(format!("{label}{note}")));
     Ok(keys)
 }
 
 /// Reads the file, and starts the thread that reads it again for as long as the result is held.
 pub(super) fn start(path: String) -> Result<Arc<Mutex<Trust>>> {
-    let (label, mut last) = (join(&["--oauth-jwks ", &path, ": "]), read(&path));
-    let keys = load(&label, &last).map_err(|why| join(&[&label, why.message()]))?;
+    let (label, mut last) = (format!("--oauth-jwks {path}: "), read(&path));
+    let keys = load(&label, &last).map_err(|why| format!("{label}{}", why.message()))?;
     if keys.is_empty() {
-        return Err(Error::of(&[&label, "it has no key for RS256, ES256 or EdDSA"]));
+        return Err(Error::from(format!("{label}it has no key for RS256, ES256 or EdDSA")));
     }
     let trust = Arc::new(Mutex::new(Trust::new(keys)));
     let shared = Arc::downgrade(&trust);
-    crate::spawn_thread(Box::new(move || {
+    thread::Builder::new().spawn(move || {
         loop {
             thread::sleep(INTERVAL);
             let (Some(trust), contents) = (shared.upgrade(), read(&path)) else { return };
@@ -52,12 +54,14 @@ pub(super) fn start(path: String) -> Result<Arc<Mutex<Trust>>> {
                 Ok(keys) => {
                     let count = keys.len().to_string();
                     *lock(&trust) = Trust::new(keys);
-                    report(&[&label, "read again; keys in use: ", &count]);
+                    report(format!("{label}read again; keys in use: {count}"));
                 }
-                Err(why) => report(&[&label, why.message(), "; the earlier keys stay in use"]),
+                Err(why) => {
+                    report(format!("{label}{}; the earlier keys stay in use", why.message()))
+                }
             }
             last = contents;
         }
-    }))?;
+    })?;
     Ok(trust)
 }

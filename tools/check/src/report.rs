@@ -120,7 +120,7 @@ impl Report {
         out.key("revisions").open_array();
         for Session { revision, tools, time, others, .. } in &self.sessions {
             out.open_object().key("revision").string(revision.name);
-            out.key("era").string(if revision.stateless { "modern" } else { "legacy" });
+            out.key("era").string(if revision.sessions { "legacy" } else { "modern" });
             out.key("listMs").number(time.as_micros() as f64 / 1e3).key("tools").open_array();
             for name in tools {
                 out.string(&mask(name));

@@ -51,7 +51,7 @@ pub fn run(target: &Target, timeout: Duration, call: &Call) -> Result<Outcome, S
         answer: &answer,
         count: 0,
     };
-    if revision.stateless {
+    if !revision.sessions {
         rounds.headers = mirrored_headers(call, tool);
     } else {
         client.answerer = Some(&answer);

@@ -65,7 +65,7 @@ fn rules_out_fallback(failure: &Failure) -> bool {
         .flat_map(Json::items)
         .filter_map(|name| Revision::find(&*name.as_str()?));
     match failure.code() {
-        Some(code::UNSUPPORTED_VERSION) => revisions.all(|revision| revision.stateless),
+        Some(code::UNSUPPORTED_VERSION) => revisions.all(|revision| !revision.sessions),
         code => matches!(code, Some(code::HEADER_MISMATCH | code::MISSING_CAPABILITY)),
     }
 }

@@ -41,7 +41,7 @@ const SKILLS: List =
 /// Checks each list that the server declares. Returns their keys, and how many entries each has.
 pub fn check(client: &mut Client<'_>, judge: &Judge<'_>) -> Vec<(&'static str, usize)> {
     let has_resources = judge.capability("resources").is_some();
-    let extensions = judge.capability("extensions").filter(|_| judge.revision.stateless);
+    let extensions = judge.capability("extensions").filter(|_| !judge.revision.sessions);
     let has_skills = extensions.and_then(|all| all.get("io.modelcontextprotocol/skills")).is_some();
     let declared = [
         (&PROMPTS, judge.capability("prompts").is_some()),

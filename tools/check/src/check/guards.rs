@@ -51,14 +51,14 @@ pub fn origin<'a>(
     revision: &Revision,
 ) {
     let origin = format!("https://{FOREIGN_HOST}");
-    let opening = || match revision.stateless {
+    let opening = || match !revision.sessions {
         true => Request::new("server/discover", revision).header("origin", &origin),
         false => Request::initialize(revision.name).header("origin", &origin),
     };
     let send = |request: Request<'_>| {
         let mut client = connect().ok()?;
         client.is_provoking = true;
-        Some(if revision.stateless { client.send(&request) } else { client.initialize(&request) })
+        Some(if revision.sessions { client.initialize(&request) } else { client.send(&request) })
     };
     let what = format!("{} with Origin: {origin}", opening().method);
     match send(opening()) {

@@ -41,7 +41,7 @@ impl<'a> Judge<'a> {
     }
 
     pub fn opening(&self) {
-        let (method, shape, rule, if_null) = match self.revision.stateless {
+        let (method, shape, rule, if_null) = match !self.revision.sessions {
             true => {
                 ("server/discover", shape::DISCOVER, &rules::BAD_DISCOVERY, &rules::BAD_DISCOVERY)
             }
@@ -55,7 +55,7 @@ impl<'a> Judge<'a> {
             is_sound = false;
             seen.note(&note, rule, if_null);
         });
-        if is_sound && !self.revision.stateless {
+        if is_sound && self.revision.sessions {
             let all = self.opening.get("capabilities");
             shape::CAPABILITY_DETAILS.mismatches_at("capabilities", all, &mut |seen| {
                 seen.note(&note, &rules::BAD_CAPABILITIES, &rules::NULL_IN_CAPABILITIES);
@@ -87,7 +87,7 @@ impl<'a> Judge<'a> {
             ListEnd::Complete => note(&rules::NO_TOOLS, "the list is empty".into()),
             ListEnd::RepeatedCursor(cursor) => note(&rules::REPEATED_CURSOR, repeated(cursor)),
             ListEnd::TooManyPages => {
-                let rule = if self.revision.stateless {
+                let rule = if !self.revision.sessions {
                     &rules::TOO_MANY_PAGES
                 } else {
                     &rules::UNREAD_PAGES
@@ -116,7 +116,7 @@ impl<'a> Judge<'a> {
                 );
             }
         }
-        if !self.revision.stateless {
+        if self.revision.sessions {
             let read = listing.entries_in_first(MAX_HANDSHAKE_PAGES).count();
             for index in read..listing.entries().count() {
                 let seen = format!("tools/list: there are tools after page {MAX_HANDSHAKE_PAGES}");
@@ -134,7 +134,7 @@ impl<'a> Judge<'a> {
             ("ttlMs", |value| value.as_u64().is_some_and(|ms| ms <= MAX_SAFE_INTEGER)),
             ("cacheScope", |value| value.is("public") || value.is("private")),
         ];
-        if !self.revision.stateless {
+        if self.revision.sessions {
             return;
         }
         let (note, mut missing) = (|rule, seen| self.findings.add(rule, seen), Vec::new());
@@ -194,7 +194,7 @@ pub fn call_result(
     let note = |rule, seen| findings.add(rule, format!("tools/call: {seen}"));
     shape::CALL_RESULT.mismatches(result, &mut |seen| note(&rules::BAD_CALL_RESULT, seen.text));
     let kind = result.get("resultType");
-    if revision.stateless && !kind.is_some_and(|kind| kind.is("complete")) {
+    if !revision.sessions && !kind.is_some_and(|kind| kind.is("complete")) {
         note(&rules::BAD_CALL_RESULT, format!("resultType is {}", shown(kind)));
     }
 
@@ -213,7 +213,7 @@ pub fn call_result(
             Some(" is missing, but the tool has an outputSchema".into())
         }
         // 2026-07-28 allows any value that the schema does.
-        (Some(value), _) if value.kind() != Kind::Object && !revision.stateless => {
+        (Some(value), _) if value.kind() != Kind::Object && revision.sessions => {
             Some(format!(" is {}; it must be an object", shown(Some(value))))
         }
         (Some(value), Some(schema)) => output_schema::violation(schema, value),

@@ -23,7 +23,7 @@ pub fn judge(judge: &Judge<'_>, listing: &Listing, server: &str) {
         let note =
             |rule, seen| judge.findings.add_for_tool(rule, index, format!("{label}: {seen}"));
         shape::TOOL.mismatches(tool, &mut |seen| bad_list(&note, seen));
-        if !judge.revision.stateless && tool.kind() == Kind::Object {
+        if judge.revision.sessions && tool.kind() == Kind::Object {
             shape::HANDSHAKE_TOOL.mismatches(tool, &mut |seen| bad_list(&note, seen));
         }
         long_text(tool, "description", &note);
@@ -58,7 +58,7 @@ fn as_the_model_sees(name: &str) -> String {
 
 fn schemas(judge: &Judge<'_>, tool: Json<'_>, note: Note<'_>) {
     let schema = |key| tool.get(key).filter(|schema| schema.kind() == Kind::Object);
-    let stateless = judge.revision.stateless;
+    let stateless = !judge.revision.sessions;
     let note_flaw = |key: &str, schema: Json<'_>, flaw| {
         let kind = || format!("{key}.type is {}", shown(schema.get("type")));
         let (rule, seen) = match flaw {

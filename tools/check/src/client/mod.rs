@@ -151,5 +151,5 @@ impl Drop for Client<'_> {
 
 /// The revision that an `initialize` result names, if it is one that has a handshake.
 pub fn handshake_revision(result: Json<'_>) -> Option<&'static Revision> {
-    Revision::find(member(result, "protocolVersion")).filter(|revision| !revision.stateless)
+    Revision::find(member(result, "protocolVersion")).filter(|revision| revision.sessions)
 }

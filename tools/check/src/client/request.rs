@@ -22,7 +22,7 @@ impl<'a> Request<'a> {
     /// A request in the form that `revision` has.
     pub fn new(method: &'a str, revision: &Revision) -> Request<'a> {
         let request = Request { method, params: Vec::new(), version: None, headers: Vec::new() };
-        if revision.stateless { request.naming(revision.name) } else { request }
+        if revision.sessions { request } else { request.naming(revision.name) }
     }
 
     pub fn initialize(version: &str) -> Request<'a> {

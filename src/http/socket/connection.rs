@@ -1,0 +1,80 @@
+//! The life of one connection: it reads a request, sends its response, and waits for the next.
+//!
+//! An idle connection holds no buffer, and a small request that arrives whole is served with no
+//! accounting.
+
+use std::time::Instant;
+
+use smol::future::yield_now;
+
+use super::framing::{Framing, Need, Next};
+use super::link::{Gone, Link};
+use super::pace::STRIDE;
+use super::stream::relay;
+use super::upload::{GRACE, read_rest};
+use crate::limits::Limit;
+use crate::threads::run_next;
+
+pub(super) async fn serve(mut link: Link, mut framing: Framing) {
+    let _ = converse(&mut link, &mut framing).await;
+}
+
+async fn converse(link: &mut Link, framing: &mut Framing) -> Result<(), Gone> {
+    // A new connection's request is usually there already.
+    let mut next = read(link, framing)?;
+    loop {
+        // The rarer futures are boxed, so that an idle connection does not carry room for them.
+        next = match next {
+            Next::Run(started, format) => {
+                run_next(started.function()).await;
+                framing.resume(started, format)
+            }
+            Next::Relay(exchange) => Box::pin(relay(link, framing, exchange)).await?,
+            Next::Verify(verifying) => {
+                link.flush(framing).await?;
+                framing.admit(verifying.await)
+            }
+            Next::Continue => {
+                link.flush(framing).await?;
+                // A client that sends without pause must not keep the thread to itself.
+                if !framing.input.is_empty() {
+                    yield_now().await;
+                }
+                framing.advance()
+            }
+            Next::Read(Need::Request) => {
+                link.flush(framing).await?;
+                if link.read_eagerly(&mut framing.input).await? {
+                    next = framing.advance();
+                    continue;
+                }
+                let (site, since) = (link.site(), Instant::now());
+                let idle = site.endpoint.context().duration(Limit::IdleSeconds);
+                if link.is_guest() {
+                    if !Box::pin(link.readable_or_evicted(since + GRACE)).await? {
+                        let busy =
+                            link.site().endpoint.context().admission().busy(Limit::Connections);
+                        next = framing.abort(busy.into());
+                        continue;
+                    }
+                } else if !link.readable(since + GRACE).await
+                    && !Box::pin(link.readable_or_evicted(since + idle)).await?
+                {
+                    return Ok(());
+                }
+                read(link, framing)?
+            }
+            Next::Read(need) => Box::pin(read_rest(link, framing, need)).await?,
+            Next::Close { unread } => {
+                link.flush(framing).await?;
+                return if unread { Box::pin(link.close_gently()).await } else { Ok(()) };
+            }
+        };
+    }
+}
+
+fn read(link: &Link, framing: &mut Framing) -> Result<Next, Gone> {
+    framing.input.reserve(STRIDE);
+    link.read(&mut framing.input)?;
+    Ok(framing.advance())
+}

@@ -1,0 +1,136 @@
+//! Reading a request that did not arrive whole: how long it may take, and what memory it may hold.
+
+use std::future::poll_fn;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use super::framing::{Framing, Need, Next};
+use super::link::{Gone, Link};
+use super::pace::{Pace, STRIDE};
+use crate::admission::{Holder, Kind, Lease, Wanted};
+use crate::buffer::{self, Buffer, SMALL};
+use crate::http::response::Rejection;
+use crate::limits::Limit;
+
+/// How long a connection waits for its client before it can lose its place to a new one.
+pub(super) const GRACE: Duration = Duration::from_secs(1);
+/// A part of a request up to this size is held without being counted, so that a small request is
+/// served even when it comes in two packets and its client has used its share.
+const UNCOUNTED: usize = 2 << 10;
+
+/// Reads until the request that has begun is served or refused.
+pub(super) async fn read_rest(
+    link: &mut Link,
+    framing: &mut Framing,
+    mut need: Need,
+) -> Result<Next, Gone> {
+    let runtime = link.site().endpoint.runtime().clone();
+    let (_busy, context, admission) =
+        (runtime.busy(), runtime.context(), runtime.context().admission());
+    let (request, start, stall) =
+        (framing.requests, Instant::now(), context.duration(Limit::StallSeconds));
+    let head_due = start + context.duration(Limit::HeadSeconds);
+    let mut pace = Pace::new(start, framing.input.len());
+    // A large request has room for all of it before it is read. A small one pays for what has come.
+    let mut lease = None;
+    let limit = loop {
+        link.flush(framing).await?;
+        let size = if let Need::RestOfBody(size) = need { size } else { 0 };
+        if !framing.has_room {
+            // Keep just the bytes, not a far larger buffer that they were read into.
+            if framing.input.capacity() > 2 * framing.input.len() {
+                framing.input = Buffer::exact(&framing.input);
+            }
+            // The last lease is given back first, or the same bytes would be counted twice.
+            drop(lease.take());
+            if framing.input.len() > UNCOUNTED && size <= SMALL {
+                lease =
+                    admission.take(framing.holder().bytes(Kind::Request, framing.input.len())).ok();
+                if lease.is_none() {
+                    break Limit::BufferedBytes;
+                }
+            }
+        }
+        if size > SMALL && !framing.has_room {
+            if link.is_guest() {
+                break Limit::Connections;
+            }
+            lease = wait_for_room(link, framing.holder(), size, stall).await;
+            if lease.is_none() {
+                break Limit::BufferedBytes;
+            }
+            (framing.has_room, pace) = (true, Pace::new(Instant::now(), framing.input.len()));
+            let missing = size.saturating_sub(framing.input.len());
+            framing.input.reserve(missing + STRIDE);
+            // A recycled buffer can be far larger than what is paid for.
+            framing.input.shrink_to(2 * size);
+            link.site().note_churn();
+        }
+        let due = if size == 0 { head_due } else { pace.due() };
+        let came = if framing.has_room {
+            link.readable(due).await
+        } else if link.is_guest() || start.elapsed() >= GRACE {
+            link.readable_or_evicted(due).await?
+        } else {
+            link.readable(due.min(start + GRACE)).await
+        };
+        if came {
+            if framing.input.len() == framing.input.capacity() {
+                framing.input.reserve(STRIDE);
+            }
+            link.read(&mut framing.input)?;
+            match framing.advance() {
+                Next::Read(more) if more != Need::Request && framing.requests == request => {
+                    need = more
+                }
+                next => {
+                    framing.has_room = false;
+                    return Ok(next);
+                }
+            }
+        }
+        let (now, length) = (Instant::now(), framing.input.len());
+        if size == 0 {
+            if need == Need::RestOfHead && now >= head_due {
+                break Limit::HeadSeconds;
+            }
+            pace = Pace::new(now, length);
+        }
+        if let Some(limit) =
+            pace.check(now, length, stall, lease.is_some() && admission.is_short_of_bytes())
+        {
+            break limit;
+        }
+    };
+    Ok(framing.abort(match limit {
+        Limit::BufferedBytes | Limit::Connections => admission.busy(limit).into(),
+        _ => Rejection::new(408, context.exceeded("the request stalled", limit)),
+    }))
+}
+
+/// Not reading is the back-pressure: the client's writes block until there is room.
+async fn wait_for_room(
+    link: &mut Link,
+    holder: Holder,
+    size: usize,
+    longest: Duration,
+) -> Option<Lease> {
+    let admission = link.site().endpoint.context().admission().clone();
+    let (deadline, mut wanted, mut in_line) = (Instant::now() + longest, Wanted::default(), None);
+    poll_fn(|cx| {
+        if let Poll::Ready(lease) = wanted.poll(&admission, holder.bytes(Kind::Request, size), cx) {
+            return Poll::Ready(Some(lease));
+        }
+        // Meanwhile the kernel holds the start of the body. Counting a part of that bounds the line.
+        if in_line.is_none() {
+            buffer::trim();
+            in_line = admission.try_take(holder.bytes(Kind::Queue, SMALL));
+        }
+        if in_line.is_none() {
+            Poll::Ready(None)
+        } else {
+            link.poll_deadline(cx, deadline).map(|()| None)
+        }
+    })
+    .await
+}

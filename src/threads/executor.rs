@@ -1,0 +1,184 @@
+//! Polling futures on one thread, which starts with the first of them.
+//!
+//! Between two polls the thread can run a plain function for the future that it has just polled.
+//! That is why this is not smol's executor: if the function lingers, a standby takes over the
+//! queue, that very future included.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::io;
+use std::pin::{Pin, pin};
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
+
+use async_task::{Runnable, Task};
+use slab::Slab;
+use smol::future::Boxed;
+
+use super::spawner::Spawner;
+use super::standby::Standby;
+use crate::sync::lock;
+
+/// How many polls may pass before the thread looks for I/O again.
+const POLLS_IN_A_ROW: usize = 200;
+
+type BlockOn = fn(Pin<&mut dyn Future<Output = ()>>);
+
+/// Work that may block. It is shared, not boxed, so that handing it over takes no allocation.
+pub(crate) trait Blocking: Send + Sync {
+    fn run(&self);
+}
+
+thread_local! {
+    static NEXT: Cell<Option<Arc<dyn Blocking>>> = const { Cell::new(None) };
+    static HAS_NEXT: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(crate) struct Executor {
+    spawner: Spawner,
+    block_on: BlockOn,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    queue: VecDeque<Runnable>,
+    /// The thread, while it waits for the queue.
+    sleeper: Option<Waker>,
+    /// Every future that has not ended, so that closing can drop them.
+    tasks: Slab<Option<Waker>>,
+    has_thread: bool,
+    is_closed: bool,
+}
+
+/// Takes a future off the list when it ends.
+struct Listed(Arc<Executor>, usize);
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        let waker = lock(&self.0.state).tasks.remove(self.1);
+        drop(waker);
+    }
+}
+
+impl Executor {
+    /// One whose thread parks while it waits, so that it does not link the reactor.
+    pub fn new(spawner: Spawner) -> Arc<Executor> {
+        Executor::with(spawner, |future| smol::future::block_on(future))
+    }
+
+    /// One whose thread waits for sockets itself.
+    #[cfg(feature = "http")]
+    pub fn for_sockets(spawner: Spawner) -> Arc<Executor> {
+        Executor::with(spawner, |future| async_io::block_on(future))
+    }
+
+    fn with(spawner: Spawner, block_on: BlockOn) -> Arc<Executor> {
+        Arc::new(Executor { spawner, block_on, state: Mutex::default() })
+    }
+
+    /// Starts the thread, unless it is running.
+    pub fn start(self: &Arc<Executor>) -> io::Result<()> {
+        let mut state = lock(&self.state);
+        if state.is_closed {
+            return Err(io::Error::other("the server has stopped"));
+        }
+        if !state.has_thread {
+            let executor = self.clone();
+            self.spawner.spawn(Box::new(move || executor.work()))?;
+            state.has_thread = true;
+        }
+        Ok(())
+    }
+
+    /// Dropping the task drops the future.
+    pub fn spawn(self: &Arc<Executor>, future: Boxed<()>) -> io::Result<Task<()>> {
+        self.start()?;
+        let key = lock(&self.state).tasks.insert(None);
+        let (listed, executor) = (Listed(self.clone(), key), self.clone());
+        let future = async move {
+            let _listed = listed;
+            future.await;
+        };
+        let (runnable, task) = async_task::spawn(future, move |runnable| executor.push(runnable));
+        lock(&self.state).tasks[key] = Some(runnable.waker());
+        runnable.schedule();
+        Ok(task)
+    }
+
+    /// Drops every future, and ends the thread.
+    pub fn close(&self) {
+        let mut state = lock(&self.state);
+        state.is_closed = true;
+        let sleeper = state.sleeper.take();
+        let tasks: Vec<_> = state.tasks.iter_mut().filter_map(|(_, waker)| waker.take()).collect();
+        drop(state);
+        tasks.into_iter().chain(sleeper).for_each(Waker::wake);
+        self.discard_queue();
+    }
+
+    fn discard_queue(&self) {
+        let pop = || lock(&self.state).queue.pop_front();
+        std::iter::from_fn(pop).for_each(drop);
+    }
+
+    fn push(&self, runnable: Runnable) {
+        let mut state = lock(&self.state);
+        // The future whose function runs next goes on while its buffers are still in the cache.
+        if HAS_NEXT.get() {
+            state.queue.push_front(runnable);
+        } else {
+            state.queue.push_back(runnable);
+        }
+        let sleeper = state.sleeper.take();
+        drop(state);
+        sleeper.into_iter().for_each(Waker::wake);
+    }
+
+    /// `None` once it is closed.
+    fn poll_pop(&self, cx: &Context<'_>) -> Poll<Option<Runnable>> {
+        let mut state = lock(&self.state);
+        if state.is_closed {
+            return Poll::Ready(None);
+        }
+        let runnable = state.queue.pop_front();
+        if runnable.is_none() {
+            state.sleeper = Some(cx.waker().clone());
+            return Poll::Pending;
+        }
+        Poll::Ready(runnable)
+    }
+
+    fn work(self: Arc<Executor>) {
+        let executor = self.clone();
+        let mut standby =
+            Standby::new(self.spawner.clone(), Box::new(move || executor.clone().work()));
+        (self.block_on)(pin!(poll_fn(|cx| {
+            for _ in 0..POLLS_IN_A_ROW {
+                let Some(runnable) = std::task::ready!(self.poll_pop(cx)) else {
+                    self.discard_queue();
+                    return Poll::Ready(());
+                };
+                runnable.run();
+                if HAS_NEXT.replace(false)
+                    && let Some(work) = NEXT.take()
+                    && !standby.watch(move || work.run())
+                {
+                    return Poll::Ready(());
+                }
+            }
+            cx.waker().wake_by_ref();
+            Poll::Pending
+        })));
+    }
+}
+
+/// Has this executor's thread run `work` between two polls of the calling future. When this
+/// returns, the work has ended, or it lingers on a thread that no longer polls anything.
+#[cfg(feature = "http")]
+pub(crate) async fn run_next(work: Arc<dyn Blocking>) {
+    NEXT.set(Some(work));
+    HAS_NEXT.set(true);
+    smol::future::yield_now().await;
+}

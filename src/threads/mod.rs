@@ -1,0 +1,22 @@
+//! The threads of one instance. None starts until there is work for it, and none wakes while the
+//! server is idle.
+//!
+//! An [`Executor`] polls futures on one thread. A plain function runs on the thread that read its
+//! request, watched by a [`Standby`] that takes over the reading if the function lingers. Functions
+//! that are known to take long run on the [`Pool`]. Nothing here knows MCP.
+
+mod executor;
+mod pool;
+mod spawner;
+mod standby;
+#[cfg(feature = "tokio")]
+mod tokio;
+
+#[cfg(feature = "http")]
+pub(crate) use executor::run_next;
+pub(crate) use executor::{Blocking, Executor};
+pub(crate) use pool::Pool;
+pub(crate) use spawner::Spawner;
+pub(crate) use standby::Standby;
+#[cfg(feature = "tokio")]
+pub(crate) use tokio::Tokio;

@@ -1,5 +1,8 @@
 #![doc = include_str!("../docs/writing-a-server.md")]
 
+#[cfg(test)]
+extern crate self as mcplet;
+
 mod admission;
 mod ask;
 mod base64;
@@ -22,6 +25,8 @@ mod rpc;
 mod schema;
 mod server;
 mod shutdown;
+#[cfg(all(test, feature = "http", feature = "tasks"))]
+mod simulation;
 pub mod stderr;
 mod stdio;
 mod sync;

@@ -201,7 +201,7 @@ impl Admission {
     }
 
     /// Whether nothing at all is held or awaited.
-    #[cfg(test)]
+    #[cfg(all(test, feature = "http", feature = "tasks"))]
     pub fn is_empty(&self) -> bool {
         let state = lock(&self.state);
         let is_zero = |count: &AtomicUsize| count.load(SeqCst) == 0;

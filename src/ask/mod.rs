@@ -102,7 +102,8 @@ impl<'a> Ask<'a> {
     /// A refusal is an error, unless `T` is a `Result<_, Refusal>`.
     pub fn form<T: Answer>(&mut self, key: &str, message: &str) -> Result<T> {
         const { Ask::check_form::<T>() };
-        T::from_form(self.shaped_form(key, message, T::FORM)?).map_err(|error| self.note_refusal(error))
+        T::from_form(self.shaped_form(key, message, T::FORM)?)
+            .map_err(|error| self.note_refusal(error))
     }
 
     fn shaped_form(

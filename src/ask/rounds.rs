@@ -79,8 +79,11 @@ impl<'a> Ask<'a> {
     /// Notes how one pre-step ended. The error of a step that met an open question is no failure,
     /// whatever the step has made of it on the way up, unless it passes on a refusal of another.
     pub fn end_step(&mut self, error: Option<&mut Error>) {
-        let (waits, refusals) = (mem::take(&mut self.step_waits), mem::take(&mut self.step_refusals));
-        let is_final = |error: &Error| !waits || refusals.iter().any(|refusal| error.message().contains(refusal));
+        let (waits, refusals) =
+            (mem::take(&mut self.step_waits), mem::take(&mut self.step_refusals));
+        let is_final = |error: &Error| {
+            !waits || refusals.iter().any(|refusal| error.message().contains(refusal))
+        };
         if let Some(error) = error.filter(|error| self.failure.is_none() && is_final(error)) {
             self.failure = Some(mem::replace(error, "the pre-step failed".into()));
         }

@@ -30,8 +30,10 @@ impl Address {
 }
 
 /// A request that no message can reach has no address.
+type Row = (Option<Address>, SharedMailbox);
+
 #[derive(Clone, Default)]
-pub(super) struct InFlight(Arc<Mutex<Slab<(Option<Address>, SharedMailbox)>>>);
+pub(super) struct InFlight(Arc<Mutex<Slab<Row>>>);
 
 /// A request's place in the table. Dropping it marks the request as cancelled.
 pub(super) struct Registration {

@@ -12,7 +12,13 @@ use crate::admission::GiveWay;
 use crate::limits::Limit;
 use crate::sync::lock;
 
-struct Orphan(Mutex<(Option<Box<dyn Exchange>>, Option<Waker>)>);
+struct Orphan(Mutex<State>);
+
+struct State {
+    /// `None` once it has ended or given way.
+    exchange: Option<Box<dyn Exchange>>,
+    driver: Option<Waker>,
+}
 
 /// Takes an exchange whose client has gone. It is cancelled, or polled in the background until it
 /// ends or its place is wanted.
@@ -20,7 +26,7 @@ pub(crate) fn abandon(runtime: &Runtime, mut exchange: Box<dyn Exchange>) {
     if !exchange.disconnect() {
         return;
     }
-    let orphan = Arc::new(Orphan(Mutex::new((Some(exchange), None))));
+    let orphan = Arc::new(Orphan(Mutex::new(State { exchange: Some(exchange), driver: None })));
     runtime.context().admission().adopt_orphan(Arc::downgrade(&orphan) as _);
     // With no thread to run on, the exchange is dropped, which cancels it.
     if let Ok(task) =
@@ -32,7 +38,7 @@ pub(crate) fn abandon(runtime: &Runtime, mut exchange: Box<dyn Exchange>) {
 
 impl Orphan {
     fn poll(&self, cx: &mut Context<'_>) -> Poll<()> {
-        let (exchange, driver) = &mut *lock(&self.0);
+        let State { exchange, driver } = &mut *lock(&self.0);
         *driver = Some(cx.waker().clone());
         match exchange.as_mut().map(|exchange| exchange.poll_next(cx, &mut Outbox::default())) {
             Some(Poll::Pending) => return Poll::Pending,
@@ -50,8 +56,10 @@ impl GiveWay for Orphan {
     fn give_way(&self, limit: Limit) -> bool {
         // One that is being polled may be the very one that asks for room.
         let Ok(mut state) = self.0.try_lock() else { return false };
-        let Some(exchange) = state.0.take_if(|exchange| exchange.uses(limit)) else { return false };
-        let driver = state.1.take();
+        let Some(exchange) = state.exchange.take_if(|exchange| exchange.uses(limit)) else {
+            return false;
+        };
+        let driver = state.driver.take();
         drop((state, exchange));
         driver.into_iter().for_each(Waker::wake);
         true

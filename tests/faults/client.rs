@@ -134,5 +134,7 @@ pub fn descriptors(process: &Process) -> usize {
 #[track_caller]
 pub fn await_held(address: SocketAddr, count: usize) {
     let held = || text(&post("held", json!({})).send(address).json());
-    crate::support::eventually(&format!("{count} held calls"), || (held() == count.to_string()).then_some(()));
+    crate::support::eventually(&format!("{count} held calls"), || {
+        (held() == count.to_string()).then_some(())
+    });
 }

@@ -28,7 +28,9 @@ fn answers(address: SocketAddr, bytes: &[u8], cuts: &[usize]) -> Vec<String> {
     }
     let responses = all.split("HTTP/1.1 ").skip(1).filter(|it| !it.starts_with("100"));
     let varies = |line: &str| line == "connection: close\r\n" || line.starts_with("date: ");
-    responses.map(|response| response.split_inclusive("\r\n").filter(|line| !varies(line)).collect()).collect()
+    responses
+        .map(|response| response.split_inclusive("\r\n").filter(|line| !varies(line)).collect())
+        .collect()
 }
 
 /// Requests that are all served, one after the other.

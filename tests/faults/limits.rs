@@ -122,7 +122,9 @@ fn an_unused_or_trickling_connection_gives_its_place_to_a_new_client() {
         let (_server, address) = serve("--limit connections=2 --limit head-seconds=600");
         let (_working, mut unused) = (hold(address), Connection::open(address));
         unused.write(start);
-        eventually("a place", || echo("a").send(address).header("connection").is_none().then_some(()));
+        eventually("a place", || {
+            echo("a").send(address).header("connection").is_none().then_some(())
+        });
         assert!(unused.is_closed());
         await_held(address, 1);
     }

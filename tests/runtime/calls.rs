@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use crate::check::{check, each, error, failure, text};
 use crate::peer::{LEGACY, MODERN, Peer, everywhere, modes, stdio};
-use crate::support::eventually;
 use crate::support::process::example;
 
 #[test]

@@ -241,7 +241,11 @@ fn an_id_that_stands_twice_is_left_out_of_the_refusal_whatever_else_is_repeated(
 fn lists_that_a_server_lacks_are_empty_in_the_handshake_era_and_unknown_after_it() {
     for mode in everywhere() {
         let mut peer = mode.demo();
-        for (method, key) in [("prompts/list", "prompts"), ("resources/list", "resources"), ("resources/templates/list", "resourceTemplates")] {
+        for (method, key) in [
+            ("prompts/list", "prompts"),
+            ("resources/list", "resources"),
+            ("resources/templates/list", "resourceTemplates"),
+        ] {
             let reply = peer.request(method, json!({}));
             if mode.is_modern() {
                 check(&reply, error(-32601, &format!("*`{method}`*")));

@@ -415,9 +415,14 @@ fn systemd_a_podman_container_dies_every_3_s() {
     guest.wait_for("test $(podman inspect --format '{{.RestartCount}}' worker) -gt 1");
     let mut host = Diagnosis::begin(&guest, "--allow-log container:worker");
     host.is_warned(&["container:worker"]);
-    let status = host.call("service_status", json!({"name": "container:worker"}));
-    assert!(status["service"]["restarts"].as_u64().unwrap() > 1);
-    assert_eq!(status["service"]["exit_code"], 3);
+    // Nearly every look finds it running again, when Podman's own status has lost the exit code.
+    let (ops, mut status) = (host.count(), Value::Null);
+    wait_until("it is seen running", || {
+        status = ops.service("container:worker");
+        status["detail"] == "running"
+    });
+    assert!(status["restarts"].as_u64().unwrap() > 1);
+    assert_eq!(status["exit_code"], 3);
     assert!(!status.to_string().contains("hunter2"));
     assert_line(
         &host.call("read_log", json!({"source": "container:worker"})),

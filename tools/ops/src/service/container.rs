@@ -66,9 +66,12 @@ fn inspect(engine: &Program, containers: &[&str]) -> Result<Vec<Status>> {
 fn last_exit_code(engine: &Program, status: &Status) -> Option<u64> {
     let now = host::now();
     let since = format!("--since={}", rfc3339(now.saturating_sub(status.seconds_in_state? + 120)));
-    let end = if is_podman(engine) { "--stream=false".into() } else { format!("--until={now}") };
+    let (died, end) = match is_podman(engine) {
+        true => ("--filter=event=died", "--stream=false".into()),
+        false => ("--filter=event=die", format!("--until={now}")),
+    };
     let which = format!("--filter=container={}", own_name(Name(&status.name)));
-    let events = ["events", "--format={{json .}}", "--filter=event=die", &which, &since, &end];
+    let events = ["events", "--format={{json .}}", died, &which, &since, &end];
     let events = ask(engine, &events).ok()?.stdout;
     let last = Json::parse(events.lines().last()?).ok()?;
     match last.get("Actor") {

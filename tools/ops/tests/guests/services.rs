@@ -148,12 +148,14 @@ fn a_dying_container_is_failed_and_a_container_is_known_by_its_name_only() {
     let mut ops =
         guest.ops("mcplet-ops --allow-restart container:steady --allow-log container:dying");
     let mut list = json!(null);
+    // While it runs again, only the engine's events hold its exit code.
     wait_until("the crash loop shows", || {
         list = ops.call("service_status", json!({}));
         let failed = list["failed"].as_array().unwrap();
         failed.iter().any(|it| {
             it["name"] == "container:dying"
                 && it["restarts"].as_u64() > Some(1)
+                && it["pid"].is_u64()
                 && it["exit_code"] == 3
         })
     });

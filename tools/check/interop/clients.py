@@ -5,8 +5,6 @@ or a `list` to ask for. The answer has each server's `tools`, and any `error`.
 """
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
 import threading
@@ -14,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from claude_check import MockApi
-from harness import INSTALLED, Failure
+from harness import INSTALLED, Failure, output
 
 DRIVERS = Path(__file__).parent / "drivers"
 # How long a client waits for a server that never answers, in seconds.
@@ -27,9 +25,7 @@ def claude(release: str, servers: Servers, **env: str) -> Servers:
     """What a mock model is offered."""
     api = MockApi("none", {})
     threading.Thread(target=api.serve_forever, daemon=True).start()
-    home = Path(tempfile.mkdtemp())
-    config = home / "servers.json"
-    config.write_text(json.dumps({"mcpServers": servers}))
+    config = written({"mcpServers": servers})
     command = [release, "-p", "Hello.", "--strict-mcp-config", "--mcp-config", str(config)]
     settings = {
         "ANTHROPIC_API_KEY": "dummy",
@@ -42,7 +38,7 @@ def claude(release: str, servers: Servers, **env: str) -> Servers:
         "MCP_SERVER_CONNECTION_BATCH_SIZE": str(len(servers)),
         "MCP_REMOTE_SERVER_CONNECTION_BATCH_SIZE": str(len(servers)),
     }
-    said = talk(command, "", home, HOME=str(home), **settings, **env)
+    said = output("env", "-C", config.parent, *command, HOME=str(config.parent), **settings, **env)
     api.shutdown()
     if not api.offered:
         raise Failure(f"Claude Code never asked the model: {said}")
@@ -56,22 +52,12 @@ def sdk(name: str, servers: Servers) -> Servers:
         "python2": [sys.executable, str(DRIVERS / "python2.py")],
     }[name]
     modules = str(INSTALLED / "node_modules")
-    said = talk([*driver, str(PATIENCE)], json.dumps(servers), Path.home(), NODE_PATH=modules)
-    seen: Servers = json.loads(said)
+    seen: Servers = json.loads(output(*driver, str(PATIENCE), written(servers), NODE_PATH=modules))
     return seen
 
 
-def talk(command: list[str], text: str, cwd: Path, **env: str) -> str:
-    done = subprocess.run(
-        command,
-        input=text,
-        cwd=cwd,
-        env={**os.environ, **env},
-        capture_output=True,
-        text=True,
-        timeout=600,
-        check=False,
-    )
-    if done.returncode != 0:
-        raise Failure(f"{command[0]} exited {done.returncode}\n{done.stdout}{done.stderr[-2000:]}")
-    return done.stdout
+def written(content: object) -> Path:
+    """A file of JSON, in a new directory."""
+    file = Path(tempfile.mkdtemp()) / "servers.json"
+    file.write_text(json.dumps(content))
+    return file

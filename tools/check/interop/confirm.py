@@ -65,7 +65,7 @@ def each_named_client_has_a_case() -> str:
         options = ["--json", "--timeout", "3", *(["call", *case["call"]] if "call" in case else [])]
         with started(case.get("over", "stdio"), {fault: case}) as servers:
             server = servers[fault]
-            words = [server["url"]] if "url" in server else ["--", MOCK, *server["args"]]
+            words = [server["url"]] if "url" in server else ["--", str(MOCK), *server["args"]]
             findings = json.loads(run(CHECK, *options, *words).stdout)["findings"]
         breaks = next(finding["breaks"] for finding in findings if finding["id"] == fault)
         losers = {

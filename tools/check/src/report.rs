@@ -18,6 +18,9 @@ const WIDTH: usize = 100;
 /// The indent and the label before each line of a finding.
 const LABEL_WIDTH: usize = 10;
 
+/// A generator writes the same keyword into every tool, so advice names only a few of them.
+const ADVISED_TOOLS: usize = 3;
+
 #[derive(Default)]
 pub struct Report {
     /// The name and version that the server gives.
@@ -149,10 +152,14 @@ pub fn findings_text(
     explained: &mut Vec<&'static str>,
 ) -> String {
     let mut out = String::new();
-    for Finding { rule, seen, more, .. } in findings {
+    for Finding { rule, seen, more, effects } in findings {
         let code = if rule.level == Level::Fault { RED } else { YELLOW };
         let _ = writeln!(out, "\n{} {}", colour.paint(code, rule.level.name()), rule.id);
-        let sightings = seen.iter().flat_map(|seen| seen.lines()).chain(more.then_some("and more"));
+        let is_about_tools = effects.iter().any(|effect| effect.tool.is_some());
+        let is_brief = rule.level == Level::Advice && is_about_tools;
+        let shown = if is_brief { ADVISED_TOOLS } else { seen.len() };
+        let more = (*more || seen.len() > shown).then_some("and more");
+        let sightings = seen.iter().take(shown).flat_map(|seen| seen.lines()).chain(more);
         let mut parts = vec![("seen", sightings.collect())];
         if !explained.contains(&rule.id) {
             parts.extend([("breaks", wrap(rule.breaks)), ("fix", wrap(rule.fix))]);

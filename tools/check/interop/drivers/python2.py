@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
 from mcp import Client, StdioServerParameters
@@ -33,7 +34,7 @@ async def visit(server: Any, turns: asyncio.Semaphore) -> dict[str, object]:
 
 
 async def main() -> None:
-    servers, turns = json.load(sys.stdin), asyncio.Semaphore(12)
+    servers, turns = json.loads(Path(sys.argv[2]).read_text()), asyncio.Semaphore(12)
     seen = await asyncio.gather(*(visit(server, turns) for server in servers.values()))
     print(json.dumps(dict(zip(servers, seen, strict=True))))
 

@@ -44,7 +44,7 @@ async function visit({ url, command, args, call, list }) {
 }
 
 async function main() {
-  const servers = Object.entries(JSON.parse(require("fs").readFileSync(0, "utf8")));
+  const servers = Object.entries(JSON.parse(require("fs").readFileSync(process.argv[3], "utf8")));
   const visits = servers.map(async ([name, server]) => [name, await visit(server)]);
   console.log(JSON.stringify(Object.fromEntries(await Promise.all(visits))));
 }

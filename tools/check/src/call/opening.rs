@@ -41,7 +41,7 @@ pub fn open<'a>(
             client = connect()?;
         }
     }
-    match client.initialize(&Request::initialize(Revision::LATEST_HANDSHAKE.name)).outcome {
+    match client.initialize(&Request::initialize_for_call()).outcome {
         Ok(result) if handshake_revision(result.json()).is_some() => {
             client.initialized();
             Ok(client)

@@ -174,6 +174,7 @@ impl Client<'_> {
         out.open_object().key("jsonrpc").string("2.0").key("id").json(id);
         match (&*member(request, "method"), self.answerer) {
             ("ping", _) => out.key("result").json(known_json("{}")),
+            ("roots/list", None) => out.key("result").json(known_json(r#"{"roots":[]}"#)),
             ("elicitation/create", Some(answer)) => {
                 let start = Instant::now();
                 let result = answer(request.get("params").unwrap_or(known_json("{}")));

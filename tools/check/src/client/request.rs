@@ -9,6 +9,10 @@ use crate::link::Headers;
 /// What the checker says that it can do. A server may hide tools from a client that cannot answer.
 const CAPABILITIES: &str = r#"{"elicitation":{"form":{},"url":{}}}"#;
 
+/// A check has roots too, as Claude Code has, and lists none. A call must not: some servers put a
+/// client's roots in place of the directories that they were started with.
+const WITH_ROOTS: &str = r#"{"elicitation":{"form":{},"url":{}},"roots":{}}"#;
+
 pub struct Request<'a> {
     pub method: &'a str,
     /// The members of `params`, each as JSON text.
@@ -26,8 +30,16 @@ impl<'a> Request<'a> {
     }
 
     pub fn initialize(version: &str) -> Request<'a> {
+        Request::initialize_with(version, WITH_ROOTS)
+    }
+
+    pub fn initialize_for_call() -> Request<'a> {
+        Request::initialize_with(Revision::LATEST_HANDSHAKE.name, CAPABILITIES)
+    }
+
+    fn initialize_with(version: &str, capabilities: &str) -> Request<'a> {
         let mut request = Request::new("initialize", Revision::LATEST_HANDSHAKE);
-        request.params = vec![("capabilities", CAPABILITIES.into()), ("clientInfo", identity())];
+        request.params = vec![("capabilities", capabilities.into()), ("clientInfo", identity())];
         request.text("protocolVersion", version)
     }
 

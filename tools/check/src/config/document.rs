@@ -18,6 +18,13 @@ use super::app::Liberty;
 /// Claude Code keeps its history beside its servers, so its file can be large.
 const MAX_FILE: u64 = 64 << 20;
 
+/// What comes along with text that is copied from a page, and is easily overlooked.
+const PASTED: [(&str, &str); 3] = [
+    ("\u{a0}", "a no-break space"),
+    ("\u{201c}", "a curly quotation mark"),
+    ("```", "a Markdown fence"),
+];
+
 pub struct Node {
     /// For a member, the line of its key.
     pub line: usize,
@@ -107,7 +114,14 @@ pub fn parse(bytes: &[u8], is_toml: bool) -> Result<Document, SyntaxError> {
     })?;
     let text = whole.trim_start_matches('\u{feff}');
     let lines = Lines::of(text.as_bytes());
-    let mut document = if is_toml { from_toml(text, &lines)? } else { from_json(text, &lines)? };
+    let parsed = if is_toml { from_toml(text, &lines) } else { from_json(text, &lines) };
+    let mut document = parsed.map_err(|mut error| {
+        let line = text.lines().nth(error.line - 1).unwrap_or_default();
+        if let Some((_, what)) = PASTED.iter().find(|(mark, _)| line.contains(mark)) {
+            error.why += &format!(" (the line has {what})");
+        }
+        error
+    })?;
     if text.len() < whole.len() {
         document.liberties.insert(0, (Liberty::ByteOrderMark, 1));
     }
@@ -145,13 +159,8 @@ fn from_json(text: &str, lines: &Lines) -> Result<Document, SyntaxError> {
     };
     let line = |error: &ParseError| lines.at(error.range().start);
     let root = parse(true, true).map_err(|error| {
-        let hint = match (error.kind(), text.get(error.range().start..).unwrap_or_default()) {
-            (ParseErrorKind::String(_), _) => " (a backslash in a path must be doubled)",
-            (_, rest) if rest.starts_with(['“', '”']) => {
-                " (a curly quotation mark must be a straight one)"
-            }
-            _ => "",
-        };
+        let is_in_string = matches!(error.kind(), ParseErrorKind::String(_));
+        let hint = if is_in_string { " (a backslash in a path must be doubled)" } else { "" };
         SyntaxError { line: line(&error), why: format!("{}{hint}", error.kind()) }
     })?;
     let Some(root) = root else {

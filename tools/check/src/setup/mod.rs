@@ -104,13 +104,18 @@ impl Setup {
         let names = &self.selection.names;
         let all =
             self.files.iter().flat_map(|file| file.entries.iter().map(move |entry| (file, entry)));
-        let chosen = all.filter(|(_, entry)| names.is_empty() || names.contains(&entry.name));
-        let mut rows: Vec<Row<'_>> = chosen
-            .map(|(file, entry)| {
-                let outcome = if entry.off.is_some() { Outcome::Off } else { Outcome::Listed };
-                Row { file, entry, outcome, findings: entry.findings.clone() }
-            })
-            .collect();
+        let mut rows = Vec::new();
+        for (file, entry) in all {
+            let is_chosen = names.is_empty() || names.contains(&entry.name);
+            let outcome = match is_chosen {
+                true if entry.off.is_none() => Outcome::Listed,
+                // Chosen or not, this entry may be why the others are not loaded.
+                _ if entry.transport.is_none() && !file.is_loaded() => Outcome::Broken,
+                true => Outcome::Off,
+                false => continue,
+            };
+            rows.push(Row { file, entry, outcome, findings: entry.findings.clone() });
+        }
         // Naming a server that is off starts it, unless another of that name is on.
         for name in names {
             let mut named: Vec<&mut Row<'_>> =

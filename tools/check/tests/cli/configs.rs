@@ -136,6 +136,9 @@ fn a_file_saved_as_people_do_gives_the_same_tools_or_names_the_cause() {
         let empty = home.run(&["--config", &home.write(file, " \n")]);
         empty.ends(if file.contains("gemini") { 1 } else { 2 }, "empty");
 
+        let curly = home.write(file, &clean.replacen('"', "\u{201c}", 1));
+        home.run(&["--config", &curly]).ends(1, "a curly quotation mark");
+
         let path = home.write(file, "");
         let utf16: Vec<u8> =
             format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();

@@ -219,3 +219,12 @@ fn a_value_is_never_printed_even_when_the_server_repeats_it() {
         assert!(!said.contains("s3cr") && !said.contains("t0ken"), "{args:?}: {said}");
     }
 }
+
+#[test]
+fn an_entry_that_stops_codex_is_shown_though_another_is_named() {
+    let home = Home::new("codex");
+    let text = "[mcp_servers.a]\ncommand = '@MOCK@'\nargs = ['{}']\n[mcp_servers.b]\nargs = []";
+    let run = home.run(&["--config", &home.write(".codex/config.toml", text), "a"]);
+    run.ends(1, "config.toml:4: it has neither a command nor a url");
+    run.ends(1, "Codex does not load this file");
+}

@@ -55,6 +55,8 @@ pub use http::oauth::OAuth;
 #[cfg(all(fuzzing, feature = "http"))]
 #[doc(hidden)]
 pub use http::socket::fuzzing;
+#[cfg(feature = "tower")]
+pub use http::{HttpBody, HttpService};
 pub use instance::{Handle, Instance, Setup};
 pub use limits::Limit;
 pub use mcplet_macros::{Schema, prompt, resource, tool};

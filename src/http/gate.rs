@@ -57,6 +57,12 @@ pub(crate) struct Admitted {
 }
 
 impl Admitted {
+    /// Whether it is MCP, and not something that HTTP answers by itself.
+    #[cfg(feature = "tower")]
+    pub fn is_for_server(&self) -> bool {
+        matches!(self.route, Route::Mcp(_))
+    }
+
     pub fn principal(&self) -> Option<Arc<Principal>> {
         if let Route::Mcp(principal) = &self.route { principal.clone() } else { None }
     }
@@ -89,6 +95,13 @@ impl Gate {
 
     pub(super) fn settings(&self) -> &GateSettings {
         &self.settings
+    }
+
+    pub fn metadata_paths(&self) -> impl Iterator<Item = &str> {
+        #[cfg(feature = "oauth")]
+        return self.settings.metadata.iter().flat_map(super::oauth::Metadata::paths);
+        #[cfg(not(feature = "oauth"))]
+        std::iter::empty()
     }
 
     /// Tells one connection from another. A host can have a whole /64 of IPv6, so that is one client.
@@ -146,11 +159,14 @@ impl Gate {
             return Ok(Route::Health);
         }
         head.get(Name::Host).map_or(Ok(()), |host| guard.check_host(host))?;
+        let is_metadata = self.metadata_paths().any(|path| path.as_bytes() == head.path);
         #[cfg(feature = "oauth")]
-        if (is_read || is_preflight)
-            && self.settings.metadata.as_ref().is_some_and(|metadata| metadata.is_at(head.path))
-        {
+        if is_metadata && (is_read || is_preflight) {
             return Ok(if is_read { Route::Metadata } else { Route::Preflight });
+        }
+        // A router leaves these open, while its own authentication may guard the endpoint's path.
+        if paths.is_empty() && (is_metadata || head.path == b"/healthz") {
+            return Err(Rejection::new(404, "this is not the MCP endpoint"));
         }
         if let Some(first) =
             paths.first().filter(|_| paths.iter().all(|path| path.as_bytes() != head.path))
@@ -275,6 +291,11 @@ impl Gate {
             let why = self.context.exceeded("too many requests", Limit::RequestsPerMinute);
             Rejection::new(429, why).with("retry-after", (wait.as_secs() + 1).to_string())
         })
+    }
+
+    #[cold]
+    pub fn head_too_long(&self) -> Rejection {
+        Rejection::new(431, self.context.exceeded("the head is too long", Limit::HeadBytes))
     }
 
     /// The refusal of a body that is longer than [`Admitted::most_bytes`].

@@ -156,10 +156,16 @@ impl<'a> Head<'a> {
             && let Some(rest) = split(head.path, b':').1.strip_prefix(b"//")
         {
             let host = split(rest, b'/').0;
-            (head.values[Name::Host as usize], head.path) = (Some(host), &rest[host.len()..]);
+            head.set_host(host);
+            head.path = &rest[host.len()..];
         }
         head.path = head.path.strip_suffix(b"/").unwrap_or(head.path);
         Ok(head)
+    }
+
+    /// The host that the target names, which overrides `Host`.
+    pub(super) fn set_host(&mut self, host: &'a [u8]) {
+        self.values[Name::Host as usize] = Some(host);
     }
 
     #[inline]

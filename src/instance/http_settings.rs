@@ -15,6 +15,10 @@ pub(super) struct HttpSettings {
     pub hosts: Vec<String>,
     pub origins: Vec<String>,
     pub path: Option<String>,
+    /// Whether a router chooses the path, where none is given.
+    pub is_routed: bool,
+    #[cfg(feature = "tower")]
+    pub is_local_only: bool,
     pub threads: Option<usize>,
     pub passed_headers: Vec<String>,
     pub accounts: Accounts,
@@ -26,6 +30,15 @@ pub(super) struct HttpSettings {
 }
 
 impl HttpSettings {
+    /// Whether callers are authenticated, by this server or by something in front of it.
+    pub fn authenticates(&self) -> bool {
+        #[cfg(feature = "oauth")]
+        if self.oauth.is_some() {
+            return true;
+        }
+        self.is_behind_proxy || self.token.is_some() || self.verifier.is_some()
+    }
+
     /// Checks the settings. `is_loopback` says whether only this machine can connect. Returns them
     /// as the endpoint takes them, and whether callers are authenticated.
     #[cfg_attr(not(feature = "oauth"), expect(unused_variables, unused_mut))]
@@ -34,6 +47,7 @@ impl HttpSettings {
         server: &Declaration,
         is_loopback: bool,
     ) -> Result<(GateSettings, bool)> {
+        let is_authenticated = self.authenticates();
         let mut paths = vec![read_path(self.path.as_deref().unwrap_or("/mcp"))?];
         let mut authenticators: Vec<_> = self.verifier.into_iter().collect();
         #[cfg(feature = "oauth")]
@@ -45,6 +59,9 @@ impl HttpSettings {
                 paths.push(metadata.resource_path.clone());
                 metadata
             });
+        if self.is_routed && self.path.is_none() {
+            paths.clear();
+        }
         let guard = Guard::new(is_loopback, self.hosts, self.origins)?;
         if let Some(token) = self.token {
             if token.len() < TOKEN_BYTES && guard.exposure().is_some() {
@@ -55,7 +72,6 @@ impl HttpSettings {
         if authenticators.len() > 1 {
             return Err("choose one of MCP_AUTH_TOKEN, OAuth and the program's own verifier".into());
         }
-        let is_authenticated = self.is_behind_proxy || !authenticators.is_empty();
         if let Some(exposure) = guard.exposure().filter(|_| !is_authenticated) {
             return Err(format!(
                 "{exposure} lets other machines call this server. {NEEDS_AUTHENTICATION}"

@@ -7,6 +7,8 @@ mod http;
 #[cfg(feature = "http")]
 mod http_settings;
 mod running;
+#[cfg(feature = "tower")]
+mod service;
 mod setup;
 mod stream;
 

@@ -34,6 +34,25 @@ impl Outbox {
         if self.has_tail() { &mut self.tail } else { &mut self.text }
     }
 
+    /// The bytes from `offset` to the end of the part that it lies in.
+    #[cfg(feature = "http")]
+    #[inline]
+    pub fn part_from(&self, offset: usize) -> &[u8] {
+        match offset.checked_sub(self.text.bytes.len()) {
+            Some(at) => &self.tail.bytes[at..],
+            None => &self.text.bytes[offset..],
+        }
+    }
+
+    /// Makes it fit to be kept: a recycled buffer can be far larger than what it holds.
+    #[cfg(feature = "http")]
+    pub fn shrink(&mut self) {
+        for part in [&mut self.text.bytes, &mut self.tail.bytes] {
+            let length = part.len();
+            part.shrink_to(length + length / 2);
+        }
+    }
+
     /// Moves everything into `text`.
     pub fn join(&mut self) -> &mut Writer {
         let tail = std::mem::take(&mut self.tail);

@@ -130,8 +130,8 @@ impl Metadata {
     }
 
     /// Clients look after the resource's path first, and then at the root.
-    pub(super) fn is_at(&self, path: &[u8]) -> bool {
-        path == self.path.as_bytes() || path == WELL_KNOWN.as_bytes()
+    pub(super) fn paths(&self) -> impl Iterator<Item = &str> {
+        [self.path.as_str()].into_iter().chain((self.path != WELL_KNOWN).then_some(WELL_KNOWN))
     }
 }
 

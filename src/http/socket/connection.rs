@@ -9,9 +9,9 @@ use smol::future::yield_now;
 
 use super::framing::{Framing, Need, Next};
 use super::link::{Gone, Link};
-use super::pace::STRIDE;
 use super::stream::relay;
 use super::upload::{GRACE, read_rest};
+use crate::http::pace::STRIDE;
 use crate::limits::Limit;
 use crate::threads::run_next;
 

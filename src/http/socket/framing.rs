@@ -219,10 +219,7 @@ impl Framing {
             parse(&rest[..rest.len().min(head_bytes)], endpoint.passed_headers())?
         else {
             if rest.len() >= head_bytes {
-                return Err(Rejection::new(
-                    431,
-                    endpoint.context().exceeded("the head is too long", Limit::HeadBytes),
-                ));
+                return Err(endpoint.gate().head_too_long());
             }
             return Ok(Next::Read(Need::RestOfHead));
         };

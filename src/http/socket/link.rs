@@ -18,12 +18,12 @@ use rustix::net::{RecvFlags, SendFlags, recv, send};
 use smol::future::yield_now;
 
 use super::framing::Framing;
-use super::pace::{Pace, STRIDE};
 use super::site::Site;
-use crate::admission::{Holder, Kind, Lease};
+use crate::admission::{Holder, Lease};
 use crate::buffer::Buffer;
 use crate::call::Remote;
-use crate::limits::Limit;
+use crate::http::pace::STRIDE;
+use crate::http::room::HeldReply;
 use crate::server::Outbox;
 
 /// How much the kernel takes for a client beyond what is on its way.
@@ -32,8 +32,6 @@ pub(super) const UNSENT: usize = 32 << 10;
 pub(super) const UNREAD: usize = 64 << 10;
 /// About what the kernel holds for a connection that is stuck in both directions.
 const SOCKET_BYTES: usize = 256 << 10;
-/// `stall-seconds` for a reply that its client has no room for.
-const STALL_IN_DEBT: Duration = Duration::from_secs(5);
 /// How long a client that is still sending gets to read its refusal.
 const CLOSE_LINGER: Duration = Duration::from_secs(2);
 
@@ -173,10 +171,7 @@ impl Link {
     /// have been sent in all.
     fn write(&self, output: &Outbox, mut written: usize) -> Result<usize, Gone> {
         while written < output.len() {
-            let rest = match written.checked_sub(output.text.bytes.len()) {
-                Some(at) => &output.tail.bytes[at..],
-                None => &output.text.bytes[written..],
-            };
+            let rest = output.part_from(written);
             match send(&self.socket, rest, SEND) {
                 Ok(count) if count == rest.len() => written += count,
                 Ok(count) => return Ok(written + count),
@@ -210,31 +205,20 @@ impl Link {
         holder: Holder,
         input_bytes: usize,
     ) -> Result<(), Gone> {
-        let (runtime, length) = (self.site.endpoint.runtime().clone(), output.len());
-        let (admission, stall) =
-            (runtime.context().admission(), runtime.context().duration(Limit::StallSeconds));
-        // A recycled buffer can be far larger than what it holds.
-        for part in [&mut output.text.bytes, &mut output.tail.bytes] {
-            let length = part.len();
-            part.shrink_to(length + length / 2);
-        }
-        let claim = holder.bytes(Kind::Reply, length + input_bytes + SOCKET_BYTES);
-        let (_busy, mut lease, mut pace) =
-            (runtime.busy(), admission.charge(claim), Pace::new(Instant::now(), written));
+        let length = output.len();
+        output.shrink();
+        let bytes = length + input_bytes + SOCKET_BYTES;
+        let held = HeldReply::new(self.site.endpoint.runtime(), holder, bytes, written);
         // A socket refuses a short write only if its client has left earlier replies unread.
-        let mut is_too_slow = lease.is_debt() && length <= UNSENT;
-        while written < length && !is_too_slow {
+        let mut held = Some(held).filter(|held| !held.is_debt() || length > UNSENT);
+        while let Some(reply) = held.take_if(|_| written < length) {
             poll_fn(|cx| match self.socket.poll_writable(cx) {
                 Poll::Ready(_) => Poll::Ready(()),
-                Poll::Pending => self.poll_deadline(cx, pace.due()),
+                Poll::Pending => self.poll_deadline(cx, reply.due()),
             })
             .await;
             written = self.write(output, written)?;
-            if lease.is_debt() {
-                lease = lease.recharged();
-            }
-            let stall = if lease.is_debt() { stall.min(STALL_IN_DEBT) } else { stall };
-            is_too_slow = pace.check(Instant::now(), written, stall, false).is_some();
+            held = reply.check(written);
         }
         if written < length {
             // A reset, unlike a close, frees at once what the kernel holds.

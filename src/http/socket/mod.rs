@@ -13,7 +13,6 @@ pub mod fuzzing;
 mod idle;
 mod link;
 mod listener;
-mod pace;
 mod parse;
 mod site;
 mod stream;

@@ -1,22 +1,16 @@
 //! Reading a request that did not arrive whole: how long it may take, and what memory it may hold.
 
-use std::future::poll_fn;
-use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use super::framing::{Framing, Need, Next};
 use super::link::{Gone, Link};
-use super::pace::{Pace, STRIDE};
-use crate::admission::{Holder, Kind, Lease, Wanted};
-use crate::buffer::{self, Buffer, SMALL};
-use crate::http::response::Rejection;
+use crate::buffer::{Buffer, SMALL};
+use crate::http::pace::{Pace, STRIDE};
+use crate::http::room::{room_for_part, unfinished, wait_for_room};
 use crate::limits::Limit;
 
 /// How long a connection waits for its client before it can lose its place to a new one.
 pub(super) const GRACE: Duration = Duration::from_secs(1);
-/// A part of a request up to this size is held without being counted, so that a small request is
-/// served even when it comes in two packets and its client has used its share.
-const UNCOUNTED: usize = 2 << 10;
 
 /// Reads until the request that has begun is served or refused.
 pub(super) async fn read_rest(
@@ -43,11 +37,10 @@ pub(super) async fn read_rest(
             }
             // The last lease is given back first, or the same bytes would be counted twice.
             drop(lease.take());
-            if framing.input.len() > UNCOUNTED && size <= SMALL {
-                lease =
-                    admission.take(framing.holder().bytes(Kind::Request, framing.input.len())).ok();
-                if lease.is_none() {
-                    break Limit::BufferedBytes;
+            if size <= SMALL {
+                match room_for_part(admission, framing.holder(), framing.input.len()) {
+                    Ok(room) => lease = room,
+                    Err(limit) => break limit,
                 }
             }
         }
@@ -55,7 +48,10 @@ pub(super) async fn read_rest(
             if link.is_guest() {
                 break Limit::Connections;
             }
-            lease = wait_for_room(link, framing.holder(), size, stall).await;
+            let due = Instant::now() + stall;
+            lease =
+                wait_for_room(admission, framing.holder(), size, |cx| link.poll_deadline(cx, due))
+                    .await;
             if lease.is_none() {
                 break Limit::BufferedBytes;
             }
@@ -102,35 +98,5 @@ pub(super) async fn read_rest(
             break limit;
         }
     };
-    Ok(framing.abort(match limit {
-        Limit::BufferedBytes | Limit::Connections => admission.busy(limit).into(),
-        _ => Rejection::new(408, context.exceeded("the request stalled", limit)),
-    }))
-}
-
-/// Not reading is the back-pressure: the client's writes block until there is room.
-async fn wait_for_room(
-    link: &mut Link,
-    holder: Holder,
-    size: usize,
-    longest: Duration,
-) -> Option<Lease> {
-    let admission = link.site().endpoint.context().admission().clone();
-    let (deadline, mut wanted, mut in_line) = (Instant::now() + longest, Wanted::default(), None);
-    poll_fn(|cx| {
-        if let Poll::Ready(lease) = wanted.poll(&admission, holder.bytes(Kind::Request, size), cx) {
-            return Poll::Ready(Some(lease));
-        }
-        // Meanwhile the kernel holds the start of the body. Counting a part of that bounds the line.
-        if in_line.is_none() {
-            buffer::trim();
-            in_line = admission.try_take(holder.bytes(Kind::Queue, SMALL));
-        }
-        if in_line.is_none() {
-            Poll::Ready(None)
-        } else {
-            link.poll_deadline(cx, deadline).map(|()| None)
-        }
-    })
-    .await
+    Ok(framing.abort(unfinished(context, limit)))
 }

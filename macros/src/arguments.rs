@@ -25,6 +25,12 @@ pub fn inputs(is_tool: bool, fields: &[&Field]) -> Result<TokenStream> {
     Ok(quote_spanned!(ty.span()=> ::mcplet::__private::serde::arguments_shape::<#ty>()))
 }
 
+/// The call that has a tool's schema checked at start-up, if it is not known at build time. An
+/// empty `input_schema` leaves the generated one in place.
+pub fn start_up_check(fields: &[&Field]) -> Option<TokenStream> {
+    flattened(fields).map(|_| quote!(.input_schema("")))
+}
+
 /// Statements that leave each argument of `call` in its slot.
 pub fn decode(fields: &[&Field], call: &Ident) -> TokenStream {
     let sent = quote!(#call.arguments(), #call.ignored_arguments());

@@ -185,6 +185,7 @@ fn entry(
         let ty = with_static_lifetimes(ty);
         value.extend(quote_spanned!(ty.span()=> .returns::<#ty>()));
     }
+    value.extend(arguments::start_up_check(&fields));
     value.extend(completion(kind, &fields)?);
 
     let (description, methods) = (field::documentation(&function.attrs)?, &options.methods);

@@ -74,6 +74,18 @@ fn the_keys_that_n8n_and_gemini_cli_add_are_ignored() {
 }
 
 #[test]
+fn the_server_can_be_told_to_ignore_more_keys() {
+    let mut setup = SERVER.setup();
+    setup.ignore_argument("trace_id");
+    let mut client = Client::with_setup(setup);
+    check(&parse(client.call("list", r#"{"trace_id": [1]}"#)), text(NOTHING));
+    check(
+        &parse(client.call("list", r#"{"span_id": 1}"#)),
+        failure("*`span_id` is not a known key*"),
+    );
+}
+
+#[test]
 fn any_other_unknown_key_is_still_refused() {
     for (arguments, key) in [
         (json!({"action": "stop"}), "action"),

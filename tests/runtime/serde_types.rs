@@ -401,6 +401,28 @@ fn types_that_all_hold_one_another_get_a_schema_of_bounded_size() {
 }
 
 #[test]
+fn flattened_arguments_that_clients_would_drop_stop_the_start() {
+    #[derive(Deserialize, JsonSchema)]
+    struct Query {
+        #[serde(rename = "$filter")]
+        _filter: String,
+    }
+    #[tool]
+    fn odd_key(#[arg(serde, flatten)] _query: Query) {}
+    #[tool]
+    fn no_object(#[arg(serde, flatten)] _id: Uuid) {}
+
+    static ODD_KEY: Server = Server::new("s", "1").tools(&[odd_key::TOOL]);
+    static NO_OBJECT: Server = Server::new("s", "1").tools(&[no_object::TOOL]);
+    for (server, words) in [(&ODD_KEY, "`$filter`"), (&NO_OBJECT, "the top level needs")] {
+        let start =
+            std::panic::AssertUnwindSafe(|| Client::new(server).request("tools/list", "{}"));
+        let why = std::panic::catch_unwind(start).unwrap_err().downcast::<String>().unwrap();
+        assert!(why.contains(words), "{why}");
+    }
+}
+
+#[test]
 fn quoting_cannot_nest_a_recursive_type_past_the_depth_limit() {
     let inner = json!({"name": "b"}).to_string();
     let outer = json!({"name": "a", "folders": [inner]});

@@ -8,7 +8,7 @@ use std::ptr;
 use serde_json::{Value, json};
 
 use super::node::{Form, Keywords, Node, Type};
-use crate::json::{Json, Writer};
+use crate::json::{Json, Kind, Writer};
 use crate::schema::shape::{Field, Purpose};
 
 /// Types that refer to one another many times over would not fit a model's context if each were
@@ -39,7 +39,10 @@ pub(super) fn write_object(node: &'static Node, purpose: Purpose, out: &mut Writ
     let schema = list(purpose, |listing| {
         listing.path.push(node);
         let mut schema = listing.object(&forms);
-        schema.insert("type".into(), "object".into());
+        // A type that is never an object is listed without, and so stops the start-up.
+        if node.admits(Kind::Object) {
+            schema.insert("type".into(), "object".into());
+        }
         schema
     });
     emit(schema, out);

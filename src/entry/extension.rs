@@ -5,10 +5,12 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
+use super::cursor::page_start;
 use super::{Cache, Entry, Resource};
 use crate::call::{Call, Context};
 use crate::error::Result;
 use crate::json::{Json, Kind, Writer};
+use crate::limits::Limit;
 use crate::rpc::{Fault, Member, RpcMessage};
 
 /// An extension of the protocol, which a server lists under `capabilities.extensions`. Give it to
@@ -193,6 +195,30 @@ impl<'a> MethodRequest<'a> {
     /// The extension's [`data`](Extension::data), if it is a `T`.
     pub fn data<T: Any>(&self) -> Option<&'static T> {
         (self.extension.data as &dyn Any).downcast_ref()
+    }
+
+    /// Writes the page of `items` that the request's `cursor` asks for, as the list `key`, and
+    /// `nextCursor` if there is more. An item that is `None` is left out but keeps its position,
+    /// so hiding one between two pages neither repeats nor skips the others.
+    pub fn write_page<T>(
+        &self,
+        key: &str,
+        items: &[Option<T>],
+        write: impl Fn(&T, &mut Writer),
+        out: &mut Writer,
+    ) -> Result<()> {
+        let start = page_start(self.param("cursor")?, items.len())?;
+        let from_start = items.iter().enumerate().skip(start);
+        let mut shown = from_start.filter_map(|(at, item)| Some((at, item.as_ref()?)));
+        out.key(key).open_array();
+        for (_, item) in shown.by_ref().take(self.call.context().limit(Limit::PageSize)) {
+            write(item, out);
+        }
+        out.close_array();
+        if let Some((next, _)) = shown.next() {
+            out.key("nextCursor").string(&next.to_string());
+        }
+        Ok(())
     }
 
     /// This instance's one `T`, made when it is first needed and dropped when the instance stops.

@@ -5,6 +5,7 @@
 
 pub(crate) mod completion;
 mod content;
+pub(crate) mod cursor;
 mod extension;
 mod icon;
 mod meta;

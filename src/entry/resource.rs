@@ -37,6 +37,16 @@ impl Resource {
         self
     }
 
+    /// Its URI, or its URI template.
+    pub const fn uri(&self) -> &'static str {
+        self.0.key
+    }
+
+    /// Writes it as an item of a list, as `resources/list` does.
+    pub fn write(&self, out: &mut Writer) {
+        self.0.write(out);
+    }
+
     /// The MIME type of its contents.
     pub const fn mime_type(mut self, mime_type: &'static str) -> Resource {
         self.0.mime_type = mime_type;

@@ -4,7 +4,8 @@ use super::exchange::Outbox;
 use super::request::Request;
 use super::running::Handled;
 use crate::entry::List;
-use crate::json::{Json, Writer};
+use crate::entry::cursor::page_start;
+use crate::json::Writer;
 use crate::limits::Limit;
 use crate::rpc::Fault;
 
@@ -12,12 +13,7 @@ use crate::rpc::Fault;
 /// pages neither repeats nor skips the others.
 pub(super) fn list(request: &Request<'_>, list: List, out: &mut Outbox) -> Result<Handled, Fault> {
     let (runtime, catalog) = (request.runtime, request.runtime.catalog(list));
-    let position = |cursor: Json<'_>| match &*cursor.as_str()? {
-        "" => Some(0),
-        text => text.parse().ok().filter(|&at| at < catalog.items().len()),
-    };
-    let start = request.message.param("cursor")?.map_or(Some(0), position);
-    let start = start.ok_or_else(|| Fault::params("this server did not give that cursor"))?;
+    let start = page_start(request.message.param("cursor")?, catalog.items().len())?;
     request.admission().require_reply_room(request.holder(), catalog.cost.reply_room())?;
 
     let members = |out: &mut Writer| {

@@ -70,6 +70,7 @@ pub struct Contents {
     body: Body,
     uri: String,
     mime_type: String,
+    meta: Meta,
 }
 
 #[derive(Clone, Debug)]
@@ -81,7 +82,12 @@ enum Body {
 impl Contents {
     /// Text.
     pub fn text(text: impl Into<String>) -> Contents {
-        Contents { body: Body::Text(text.into()), uri: String::new(), mime_type: String::new() }
+        Contents {
+            body: Body::Text(text.into()),
+            uri: String::new(),
+            mime_type: String::new(),
+            meta: Meta::default(),
+        }
     }
 
     /// Bytes.
@@ -106,6 +112,17 @@ impl Contents {
         Contents { mime_type: mime_type.into(), ..self }
     }
 
+    /// Adds a member to its `_meta`, such as the `ui` of an MCP App.
+    ///
+    /// # Panics
+    ///
+    /// On a key that [`Output::meta`](crate::Output::meta) would refuse.
+    #[track_caller]
+    pub fn meta(mut self, key: &str, value: &(impl Schema + ?Sized)) -> Contents {
+        self.meta.add(key, value);
+        self
+    }
+
     /// `uri` and `mime_type` are used where it has none of its own.
     pub(crate) fn write(&self, uri: &str, mime_type: &str, out: &mut Writer) {
         out.open_object().key("uri").string(if self.uri.is_empty() { uri } else { &self.uri });
@@ -115,6 +132,7 @@ impl Contents {
             Body::Text(text) => out.key("text").string(text),
             Body::Bytes(bytes) => out.key("blob").base64(bytes),
         };
+        self.meta.write_member(out);
         out.close_object();
     }
 }
@@ -228,9 +246,7 @@ impl Content {
         if !self.annotations.is_empty() {
             out.next().raw(&self.annotations);
         }
-        if !self.meta.members.is_empty() {
-            out.key("_meta").open_object().raw(&self.meta.members).close_object();
-        }
+        self.meta.write_member(out);
         out.close_object();
     }
 }

@@ -1,6 +1,8 @@
 //! The members that an author adds to a `_meta`.
 //! <https://modelcontextprotocol.io/specification/2026-07-28/basic/index#meta>
 
+use std::num::NonZeroU32;
+
 use crate::json::{Json, Kind, Writer};
 use crate::schema::Schema;
 
@@ -28,12 +30,44 @@ fn check_key(key: &str) -> Result<(), String> {
     Err(format!("the `_meta` key `{key}` {flaw}"))
 }
 
-/// Checks the text of a whole `_meta`.
-pub(super) fn check(json: &str) -> Result<(), String> {
-    let object = Json::parse_text(json).ok().filter(|value| value.kind() == Kind::Object);
-    let object = object.ok_or("`meta` is not a JSON object")?;
-    let mut seen = Vec::new();
-    object.members().try_for_each(|(key, _)| admit(&key, &mut seen))
+/// The members of a tool's `_meta` that Claude Code reads.
+#[derive(Clone, Copy)]
+pub(super) struct ClaudeOptions {
+    pub max_result_size_chars: Option<NonZeroU32>,
+    pub always_load: bool,
+    pub requires_user_interaction: bool,
+}
+
+impl ClaudeOptions {
+    pub const NONE: ClaudeOptions = ClaudeOptions {
+        max_result_size_chars: None,
+        always_load: false,
+        requires_user_interaction: false,
+    };
+}
+
+/// An entry's whole `_meta`: the members of the author's `json`, then those of the typed options.
+pub(super) fn render(json: &str, claude: ClaudeOptions) -> Result<String, String> {
+    let object = Json::parse_text(if json.is_empty() { "{}" } else { json }).ok();
+    let object = object.filter(|value| value.kind() == Kind::Object);
+    let (mut seen, mut out) = (Vec::new(), Writer::new());
+    out.open_object();
+    for (key, value) in object.ok_or("`meta` is not a JSON object")?.members() {
+        admit(&key, &mut seen)?;
+        out.key(&key).json(value);
+    }
+    let size = claude.max_result_size_chars.map(|chars| chars.to_string());
+    for (key, value) in [
+        ("anthropic/maxResultSizeChars", size.as_deref()),
+        ("anthropic/alwaysLoad", claude.always_load.then_some("true")),
+        ("anthropic/requiresUserInteraction", claude.requires_user_interaction.then_some("true")),
+    ] {
+        if let Some(value) = value {
+            admit(key, &mut seen)?;
+            out.raw_member(key, value);
+        }
+    }
+    Ok(out.close_object().to_text())
 }
 
 fn admit(key: &str, seen: &mut Vec<String>) -> Result<(), String> {
@@ -62,5 +96,12 @@ impl Meta {
         let mut members = Writer::new();
         value.write(members.raw(&self.members).key(key));
         self.members = members.to_text();
+    }
+
+    /// Writes the `_meta` member, unless it would be empty.
+    pub fn write_member(&self, out: &mut Writer) {
+        if !self.members.is_empty() {
+            out.key("_meta").open_object().raw(&self.members).close_object();
+        }
     }
 }

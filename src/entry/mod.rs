@@ -29,7 +29,7 @@ pub use tool::Tool;
 
 use crate::call::{Call, EntryInfo, Job, Principal};
 use crate::error::Result;
-use crate::json::{Json, Writer};
+use crate::json::Writer;
 use crate::rpc::{Fault, FaultKind};
 use crate::schema::lint::Mirrored;
 use crate::schema::{Field, Shape};
@@ -82,7 +82,7 @@ impl Cache {
 /// Starts a call. The job of an earlier call may be passed for its memory.
 pub type Start = fn(&'static Entry, Call, Option<Job>) -> Job;
 
-type CheckMeta = fn(&str) -> Result<(), String>;
+type RenderMeta = fn(&Entry) -> Result<String, String>;
 type Lint = fn(&Entry) -> Result<Vec<Mirrored>, String>;
 
 /// What tools, prompts and resources have in common. Text that is empty is unset.
@@ -97,7 +97,8 @@ pub struct Entry {
     description: &'static str,
     icons: &'static [Icon],
     meta: &'static str,
-    check_meta: Option<CheckMeta>,
+    /// Gives the text of its `_meta`, if it has one.
+    render_meta: Option<RenderMeta>,
     pub(crate) enabled: bool,
     pub(crate) visible: Option<fn(Option<&Principal>) -> bool>,
     pub(crate) scopes: &'static [&'static str],
@@ -111,6 +112,7 @@ pub struct Entry {
 
     // Tools.
     hints: tool::Hints,
+    claude: meta::ClaudeOptions,
     input_schema: &'static str,
     pub(crate) output_schema: &'static str,
     output: Option<&'static Shape>,
@@ -144,7 +146,7 @@ impl Entry {
             description: "",
             icons: &[],
             meta: "",
-            check_meta: None,
+            render_meta: None,
             enabled: true,
             visible: None,
             scopes: &[],
@@ -154,6 +156,7 @@ impl Entry {
             inputs: &Shape::Object(&[]),
             describe,
             hints: tool::Hints::NONE,
+            claude: meta::ClaudeOptions::NONE,
             input_schema: "",
             output_schema: "",
             output: None,
@@ -205,12 +208,16 @@ impl Entry {
         if self.list == List::Tools && !crate::schema::lint::is_tool_name(self.name) {
             return Err(tool::bad_name(self.name).concat());
         }
-        let checked = match (self.check_meta.and_then(|check| check(self.meta).err()), self.lint) {
+        let checked = match (self.render_meta.and_then(|render| render(self).err()), self.lint) {
             (Some(flaw), _) => Err(flaw),
             (None, Some(lint)) => lint(self),
             (None, None) => Ok(Vec::new()),
         };
         checked.map_err(|flaw| format!("`{}`: {flaw}", self.key))
+    }
+
+    fn render_meta(&self) -> Result<String, String> {
+        meta::render(self.meta, self.claude)
     }
 
     /// Writes the entry as an item of its list. Older revisions ignore the members they lack.
@@ -219,8 +226,8 @@ impl Entry {
         out.text_member("description", self.description);
         (self.describe)(self, out);
         Icon::write_all(self.icons, out);
-        if !self.meta.is_empty() {
-            out.key("_meta").json(Json::checked(self.meta));
+        if let Some(Ok(meta)) = self.render_meta.map(|render| render(self)) {
+            out.key("_meta").raw(&meta);
         }
         out.close_object();
     }
@@ -283,8 +290,9 @@ macro_rules! common_options {
             /// start-up.
             pub const fn meta(mut self, json: &'static str) -> Self {
                 self.0.meta = json;
-                self.0.check_meta =
-                    if json.is_empty() { None } else { Some($crate::entry::meta::check) };
+                if !json.is_empty() {
+                    self.0.render_meta = Some($crate::entry::Entry::render_meta);
+                }
                 self
             }
 

@@ -1,5 +1,7 @@
 //! Declaring a tool.
 
+use std::num::NonZeroU32;
+
 use super::{Entry, Extension, List, Output, Start, ToolResult, common_options};
 use crate::call::{Call, Job};
 use crate::constant::fail;
@@ -199,6 +201,39 @@ impl Tool {
     #[doc(alias = "openWorldHint")]
     pub const fn closed_world(self) -> Tool {
         self.hint(OPEN_WORLD, false)
+    }
+
+    /// `anthropic/maxResultSizeChars` in its `_meta`. Claude Code gives the model a result of up to
+    /// this many characters whole, where it would save a long one to a file and show a preview.
+    #[track_caller]
+    #[doc(alias = "maxResultSizeChars")]
+    pub const fn max_result_size_chars(mut self, chars: u32) -> Tool {
+        if chars == 0 {
+            fail(&["tool `", self.0.name, "` needs a `max_result_size_chars` above 0"]);
+        }
+        self.0.claude.max_result_size_chars = NonZeroU32::new(chars);
+        self.with_meta()
+    }
+
+    /// `anthropic/alwaysLoad` in its `_meta`. Claude Code sends the model its schema from the
+    /// start, where tool search would hold it back.
+    #[doc(alias = "alwaysLoad")]
+    pub const fn always_load(mut self) -> Tool {
+        self.0.claude.always_load = true;
+        self.with_meta()
+    }
+
+    /// `anthropic/requiresUserInteraction` in its `_meta`. Claude Code asks the user before each
+    /// call, even if the tool is allowed, and refuses it where there is nobody to ask.
+    #[doc(alias = "requiresUserInteraction")]
+    pub const fn requires_user_interaction(mut self) -> Tool {
+        self.0.claude.requires_user_interaction = true;
+        self.with_meta()
+    }
+
+    const fn with_meta(mut self) -> Tool {
+        self.0.render_meta = Some(Entry::render_meta);
+        self
     }
 
     /// JSON Schema to list unchanged in place of the generated `inputSchema`. A shape that makes

@@ -23,6 +23,7 @@ mod json;
 mod leniency;
 mod lists;
 mod messages;
+mod meta;
 mod mistakes;
 mod pre_steps;
 mod prompts;

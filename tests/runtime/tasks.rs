@@ -1,15 +1,16 @@
 //! The tasks extension.
 
+use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
 use mcplet::testing::Client;
-use mcplet::{Server, tool};
+use mcplet::{Call, Confirmed, Server, tool};
 use serde_json::{Value, json};
 
 use crate::check::{ask, check, error, failure, parse, structured, text};
 use crate::peer::{LEGACY, MODERN, Mode, Peer, accept, everywhere, http, modes, stdio};
-use crate::support::eventually;
 use crate::support::process::example;
+use crate::support::{PATIENCE, eventually};
 
 const EXTENSION: &str = "io.modelcontextprotocol/tasks";
 
@@ -214,5 +215,76 @@ fn an_expired_task_is_stopped() {
 fn a_task_leaves_no_child_when_the_server_ends() {
     for mode in modes(&[MODERN]) {
         crate::calls::check_no_child_is_left(start(mode, &[]), "child_job", "TERM");
+    }
+}
+
+#[test]
+fn progress_becomes_the_status_message_and_each_change_moves_last_updated_at() {
+    /// Hands its call to the test, which reports for it.
+    #[tool(task)]
+    async fn work(call: &Call, #[state] calls: &Sender<Call>) {
+        calls.send(call.clone()).unwrap();
+        std::future::pending().await
+    }
+    static SERVER: Server = Server::new("status", "1").tools(&[work::TOOL]);
+
+    let (sender, calls) = channel::<Call>();
+    let mut client = Client::new(&SERVER).state(sender).capabilities(&capabilities().to_string());
+    let mut last = parse(client.call("work", "{}"))["result"].take();
+    assert_eq!(
+        (&last["statusMessage"], &last["lastUpdatedAt"]),
+        (&Value::Null, &last["createdAt"])
+    );
+    let (task, call) = (json!({"taskId": last["taskId"]}), calls.recv_timeout(PATIENCE).unwrap());
+    let long = "é".repeat(100_000);
+    for (done, total, message, expected, has_changed) in [
+        (1.0, Some(4.0), "reading", "reading", true),
+        (1.0, Some(4.0), "no further", "reading", false),
+        (2.0, Some(4.0), "", "2 of 4", true),
+        (2.5, None, "", "2.5", true),
+        (3.0, None, &*long, "éé*", true),
+    ] {
+        client.skip(Duration::from_secs(1));
+        call.progress(done, total, message);
+        let seen = ask(&mut client, "tasks/get", task.clone())["result"].take();
+        check(&seen, json!({"statusMessage": expected, "createdAt": last["createdAt"]}));
+        assert_eq!(seen["lastUpdatedAt"].as_str() > last["lastUpdatedAt"].as_str(), has_changed);
+        assert!(seen.to_string().len() < 10_000);
+        last = seen;
+    }
+    client.skip(Duration::from_secs(1));
+    ask(&mut client, "tasks/cancel", task.clone());
+    let ended = ask(&mut client, "tasks/get", task.clone());
+    check(&ended["result"], json!({"status": "cancelled", "statusMessage": null}));
+    assert!(ended["result"]["lastUpdatedAt"].as_str() > last["lastUpdatedAt"].as_str());
+    client.skip(Duration::from_secs(1));
+    call.progress(4.0, None, "too late");
+    assert_eq!(ask(&mut client, "tasks/get", task)["result"], ended["result"]);
+    assert_eq!(client.notifications().len(), 0);
+}
+
+#[test]
+fn a_question_and_its_answer_each_move_last_updated_at() {
+    #[tool(task(ask_inside))]
+    async fn twice(#[ask("One?")] _one: Confirmed, #[ask("Two?")] _two: Confirmed) {}
+    static SERVER: Server = Server::new("asking", "1").tools(&[twice::TOOL]);
+
+    let mut client = Client::new(&SERVER).capabilities(&capabilities().to_string());
+    let id = parse(client.call("twice", "{}"))["result"]["taskId"].take();
+    let updated_at = |client: &mut Client, status| {
+        eventually(status, || {
+            let seen = ask(client, "tasks/get", json!({"taskId": id}))["result"].take();
+            (seen["status"] == status).then(|| seen["lastUpdatedAt"].to_string())
+        })
+    };
+    let mut last = updated_at(&mut client, "input_required");
+    for (key, status) in [("one", "input_required"), ("two", "completed")] {
+        client.skip(Duration::from_secs(1));
+        assert_eq!(updated_at(&mut client, "input_required"), last);
+        let answers = json!({key: accept(json!({"confirm": true}))});
+        ask(&mut client, "tasks/update", json!({"taskId": id, "inputResponses": answers}));
+        let now = updated_at(&mut client, status);
+        assert!(now > last, "{now} after {last}");
+        last = now;
     }
 }

@@ -27,6 +27,8 @@ mod server;
 mod shutdown;
 #[cfg(all(test, feature = "http", feature = "tasks"))]
 mod simulation;
+#[cfg(feature = "skills")]
+mod skills;
 pub mod stderr;
 mod stdio;
 mod sync;
@@ -59,11 +61,15 @@ pub use http::socket::fuzzing;
 pub use http::{HttpBody, HttpService};
 pub use instance::{Handle, Instance, Setup};
 pub use limits::Limit;
+#[cfg(feature = "skills")]
+pub use mcplet_macros::skill;
 pub use mcplet_macros::{Schema, prompt, resource, tool};
 #[cfg(feature = "serde")]
 pub use schema::serde::Serde;
 pub use schema::{Encoded, FromJson, Parsed, Schema};
 pub use server::Server;
+#[cfg(feature = "skills")]
+pub use skills::Skill;
 /// The async runtime, for timers, sockets and processes in an `async fn`.
 #[doc(no_inline)]
 pub use smol;
@@ -77,6 +83,8 @@ pub mod __private {
     #[cfg(feature = "serde")]
     pub use crate::schema::serde;
     pub use crate::schema::{Choice, Digits, Field, Options, Shape, decode, whole};
+    #[cfg(feature = "skills")]
+    pub use crate::skills::{Manifest, all_files, count_files, extension as skills_extension};
     #[cfg(feature = "tasks")]
     pub use crate::tasks::Task;
 }

@@ -2,11 +2,12 @@
 //! fixes the names and URIs.
 //!
 //! ```sh
-//! cargo run --example conformance --features tasks -- --http 8000
+//! cargo run --example conformance --features skills,tasks -- --http 8000
 //! ```
 
 #![expect(deprecated, reason = "the suite covers logging, sampling and roots")]
 
+mod claude;
 mod content;
 mod forms;
 mod notices;
@@ -18,7 +19,7 @@ mod tasks;
 
 use std::process::ExitCode;
 
-use mcplet::Server;
+use mcplet::{Server, skill, skills};
 
 static SERVER: Server = Server::new("conformance", env!("CARGO_PKG_VERSION"))
     .list_changes()
@@ -62,6 +63,10 @@ static SERVER: Server = Server::new("conformance", env!("CARGO_PKG_VERSION"))
         tasks::confirm_delete::TOOL,
         tasks::multi_input::TOOL,
         tasks::test_tool_with_task::TOOL,
+        claude::long_text::TOOL,
+        claude::long_text::TOOL.name("long_text_whole").max_result_size_chars(100_000),
+        claude::always_loaded::TOOL,
+        claude::attended::TOOL,
     ])
     .prompts(&[
         prompts::test_simple_prompt::PROMPT,
@@ -76,7 +81,12 @@ static SERVER: Server = Server::new("conformance", env!("CARGO_PKG_VERSION"))
         resources::static_binary::RESOURCE,
         resources::record::RESOURCE,
         resources::watched::RESOURCE,
-    ]);
+    ])
+    // The suite wants a subdirectory in the first skill.
+    .extensions(&[skills![
+        skill!("examples/conformance/skills/release-notes"),
+        skill!("examples/conformance/skills/triage"),
+    ]]);
 
 fn main() -> ExitCode {
     SERVER.main()

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mcplet::smol::Timer;
-use mcplet::{Ask, Confirmed, Result, tool};
+use mcplet::{Ask, Call, Confirmed, Result, tool};
 
 use crate::questions::ask_name;
 
@@ -16,16 +16,24 @@ pub async fn greet(
     format!("Hello, {name}!")
 }
 
-/// Take a while.
+/// Take a while, and report progress each second.
 #[tool(read_only, task)]
 pub async fn slow_compute(
+    call: &Call,
     /// How long.
     seconds: u16,
     /// A name for the work.
     #[arg(default = "work")]
     label: &str,
 ) -> String {
-    Timer::after(Duration::from_secs(seconds.into())).await;
+    for done in 0..seconds {
+        call.progress(
+            done.into(),
+            Some(seconds.into()),
+            &format!("{label}: {done} of {seconds} s"),
+        );
+        Timer::after(Duration::from_secs(1)).await;
+    }
     format!("{label} took {seconds} s")
 }
 

@@ -10,6 +10,8 @@ mod field;
 mod foreign;
 mod function;
 mod parameter;
+#[cfg(feature = "skills")]
+mod skill;
 
 use function::Kind;
 use proc_macro::TokenStream;
@@ -24,7 +26,8 @@ use proc_macro::TokenStream;
 /// from within the task. Any other option calls the method of `Tool` that has its name:
 /// `read_only`, `destructive`, `additive`, `idempotent`, `closed_world`, `disabled`,
 /// `title = "…"`, `icons = &[…]`, `meta = "{…}"`, `scopes = &["…"]`, `visible = function`,
-/// `input_schema = "{…}"`, `output_schema = "{…}"`.
+/// `input_schema = "{…}"`, `output_schema = "{…}"`, and for Claude Code `always_load`,
+/// `requires_user_interaction` and `max_result_size_chars = N`.
 ///
 /// | Parameter | Is |
 /// |---|---|
@@ -69,6 +72,17 @@ pub fn prompt(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn resource(options: TokenStream, item: TokenStream) -> TokenStream {
     function::expand(Kind::Resource, options.into(), item.into()).into()
+}
+
+/// Builds a folder with a SKILL.md into the program, as a `Skill` for `skills!`:
+/// `skill!("skills/refunds")`. The path starts at the crate's Cargo.toml.
+///
+/// After it may come `scopes = &["…"]`, `visible = function`, `cache = …` and `disabled`, which
+/// call the method of that name on the `Resource` of each file.
+#[cfg(feature = "skills")]
+#[proc_macro]
+pub fn skill(input: TokenStream) -> TokenStream {
+    skill::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Gives a type a JSON Schema, so that it can be an argument, a result or a form.

@@ -42,7 +42,8 @@ static SERVER: Server = Server::new("mcplet-ops", env!("CARGO_PKG_VERSION"))
     .description(env!("CARGO_PKG_DESCRIPTION"))
     .instructions(INSTRUCTIONS)
     .tools(tools::ALL)
-    .prompts(&[prompts::diagnose_outage::PROMPT, prompts::diagnose_disk::PROMPT]);
+    .prompts(&[prompts::diagnose_outage::PROMPT, prompts::diagnose_disk::PROMPT])
+    .extensions(&[mcplet::skills![prompts::OUTAGE, prompts::DISK]]);
 
 fn main() -> ExitCode {
     let words: Vec<String> =

@@ -43,6 +43,20 @@ fn the_prompts_quote_their_argument_and_name_only_real_tools() {
 }
 
 #[test]
+fn each_runbook_is_a_skill_with_the_steps_of_its_prompt() {
+    let mut ops = Ops::start(&[]);
+    for name in ["diagnose_outage", "diagnose_disk"] {
+        let uri = format!("skill://{}/SKILL.md", name.replace('_', "-"));
+        let read = ops.request("resources/read", json!({"uri": uri}));
+        let (_, steps) =
+            text(&read["result"]["contents"][0]["text"]).split_once("---\n\n").unwrap();
+        assert_mentions(steps, "\n6. Tell the user");
+        let prompt = ops.request("prompts/get", json!({"name": name}));
+        assert!(text(&prompt["result"]["messages"][0]["content"]["text"]).ends_with(steps));
+    }
+}
+
+#[test]
 fn a_mistake_in_an_option_stops_start_up_and_is_named() {
     for (option, value, reason) in [
         ("--allow-restart", "web*", "exact name"),

@@ -9,7 +9,8 @@ use crate::text::excerpt;
 const METHODS: &[Method] = &[
     Method::new("skills/list", list).cacheable(),
     Method::new("skills/get", get).cacheable(),
-    Method::new("resources/directory/read", read_directory),
+    // The specification asks for no cache fields here, but the TypeScript client requires them.
+    Method::new("resources/directory/read", read_directory).cacheable(),
 ];
 
 /// `files` are those of `skills`.

@@ -46,8 +46,8 @@ pub use ask::{
 };
 pub use call::{Call, Capability, ClientInfo, Event, Hook, Level, Outcome, Principal};
 pub use entry::{
-    Annotations, Cache, Content, Contents, Extension, Icon, Message, Method, MethodRequest, Output,
-    Prompt, PromptResult, Resource, ResourceResult, Role, Tool, ToolResult,
+    Annotations, Cache, Content, Contents, Extension, Icon, Listed, Message, Method, MethodRequest,
+    Output, Page, Prompt, PromptResult, Resource, ResourceResult, Role, Tool, ToolResult,
 };
 pub use error::{Error, Result};
 #[cfg(feature = "http")]
@@ -96,5 +96,6 @@ pub mod __private {
 #[doc = include_str!("../docs/types.md")]
 #[doc = include_str!("../docs/porting.md")]
 #[doc = include_str!("../docs/oauth.md")]
+#[doc = include_str!("../docs/examples.md")]
 #[cfg_attr(feature = "tasks", doc = include_str!("../docs/tasks.md"))]
 struct Manual;

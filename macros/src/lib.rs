@@ -65,7 +65,8 @@ pub fn prompt(options: TokenStream, item: TokenStream) -> TokenStream {
 /// With variables the URI is a template, and each is the parameter of that name: `{id}` is one path
 /// segment, `{+path}` may hold slashes, and a closing `{?a,b}` is a query. Values are
 /// percent-decoded and converted to their types. One with a `..` segment, a NUL or a stray leading
-/// slash does not match. Completion is as for [`macro@prompt`].
+/// slash does not match. Completion is as for [`macro@prompt`]. `list = function` lists those that
+/// exist.
 ///
 /// `name = "…"` renames it. Any other option, such as `mime_type = "…"`, calls the method of
 /// `Resource` that has its name.

@@ -9,6 +9,7 @@ pub(crate) mod cursor;
 mod extension;
 mod icon;
 mod meta;
+mod page;
 mod prompt;
 mod resource;
 mod result;
@@ -21,6 +22,8 @@ pub use content::{Annotations, Content, Contents, Role};
 pub(crate) use extension::Registry;
 pub use extension::{Extension, Method, MethodRequest};
 pub use icon::Icon;
+pub(crate) use page::Resume;
+pub use page::{Listed, Page};
 pub use prompt::{Message, Prompt, PromptResult};
 pub use resource::{Resource, ResourceResult};
 pub(crate) use result::settle_tool;
@@ -82,6 +85,7 @@ impl Cache {
 /// Starts a call. The job of an earlier call may be passed for its memory.
 pub type Start = fn(&'static Entry, Call, Option<Job>) -> Job;
 
+pub(crate) type Lister = fn(&Call, &mut Page) -> Result<()>;
 type RenderMeta = fn(&Entry) -> Result<String, String>;
 type Lint = fn(&Entry) -> Result<Vec<Mirrored>, String>;
 
@@ -125,6 +129,7 @@ pub struct Entry {
 
     // Prompts and resources.
     pub(crate) complete: Option<Start>,
+    pub(crate) lister: Option<Lister>,
     pub(crate) mime_type: &'static str,
     pub(crate) cache: Option<Cache>,
     size: Option<u64>,
@@ -165,6 +170,7 @@ impl Entry {
             by_hand: None,
             extension: None,
             complete: None,
+            lister: None,
             mime_type: "",
             cache: None,
             size: None,

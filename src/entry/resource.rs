@@ -1,6 +1,6 @@
 //! Declaring a resource, or a template for many.
 
-use super::{Annotations, Cache, Contents, Entry, List, Start, common_options, template};
+use super::{Annotations, Cache, Contents, Entry, List, Page, Start, common_options, template};
 use crate::call::{Call, Reply};
 use crate::error::{Error, Result};
 use crate::json::Writer;
@@ -45,6 +45,35 @@ impl Resource {
     /// Writes it as an item of a list, as `resources/list` does.
     pub fn write(&self, out: &mut Writer) {
         self.0.write(out);
+    }
+
+    /// Has `resources/list` show the resources of this template that exist now, as `function` adds
+    /// them to its [`Page`]. It runs as a call, so it may block and hooks see it. A caller who may
+    /// not read a resource is not shown it, and the list is never cached.
+    ///
+    /// ```
+    /// use mcplet::{Call, Page, Result, resource};
+    ///
+    /// #[resource("notes://day/{name}", list = days)]
+    /// fn day(name: &str) -> String {
+    ///     format!("Nothing happened on {name}.")
+    /// }
+    ///
+    /// fn days(_: &Call, page: &mut Page) -> Result<()> {
+    ///     page.add(&["monday"])?.title("Monday's notes");
+    ///     Ok(())
+    /// }
+    /// ```
+    #[track_caller]
+    #[doc(alias("resources/list", "list_resources"))]
+    pub const fn list(mut self, function: fn(&Call, &mut Page) -> Result<()>) -> Resource {
+        let is_template = matches!(self.0.list, List::Templates);
+        assert!(
+            is_template,
+            "only a template has a `list`; a URI without variables is listed anyway"
+        );
+        self.0.lister = Some(function);
+        self
     }
 
     /// The MIME type of its contents.

@@ -118,6 +118,47 @@ fn read(template: &str, uri: &str, allows: fn(&str, bool) -> bool) -> Option<Str
     (uri == template).then(|| out.close_object().to_text())
 }
 
+/// The URI whose variables have `values`, in order, if there is one for each.
+pub(super) fn expand(template: &str, values: &[&str]) -> Option<String> {
+    let (mut uri, mut rest, mut values) = (String::new(), template, values.iter());
+    while let Some((literal, variable)) = rest.split_once('{') {
+        let (name, after) = variable.split_once('}')?;
+        uri.push_str(literal);
+        if let Some(names) = name.strip_prefix('?') {
+            let mut mark = '?';
+            for name in names.split(',') {
+                if let Some(value) = Some(values.next()?).filter(|value| !value.is_empty()) {
+                    uri.push(std::mem::replace(&mut mark, '&'));
+                    uri.extend([name, "=", &encode(value, |_| None)]);
+                }
+            }
+        } else {
+            // A variable ends where the text before the next one first stands.
+            let end = after.split_once('{').filter(|(_, next)| !next.starts_with('?'));
+            let end = end.and_then(|(text, _)| text.bytes().next());
+            uri.push_str(&encode(values.next()?, |byte| match byte {
+                _ if Some(byte) == end => Some(false),
+                b'/' => Some(name.starts_with('+')),
+                _ => None,
+            }));
+        }
+        rest = after;
+    }
+    values.next().is_none().then(|| uri + rest)
+}
+
+/// Percent-encodes all but the unreserved bytes, except where `keeps` decides.
+fn encode(value: &str, keeps: impl Fn(u8) -> Option<bool>) -> String {
+    let mut text = String::new();
+    for byte in value.bytes() {
+        match keeps(byte).unwrap_or(byte.is_ascii_alphanumeric() || b"-._~".contains(&byte)) {
+            true => text.push(byte.into()),
+            false => text.push_str(&format!("%{byte:02X}")),
+        }
+    }
+    text
+}
+
 /// Percent-decodes a value.
 pub(crate) fn decode(value: &str) -> Option<String> {
     let (mut bytes, mut rest) = (Vec::new(), value.bytes());

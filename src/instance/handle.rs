@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::entry::Entry;
+use crate::entry::{Entry, List};
 use crate::error::Result;
 use crate::server::{Hub, Server};
 use crate::shutdown::Shutdown;
@@ -49,6 +49,11 @@ impl Handle {
     /// As [`Server::resource_updated`], for this instance alone.
     pub fn resource_updated(&self, uri: &str) {
         self.hub.resource_updated(uri);
+    }
+
+    /// As [`Server::resource_list_changed`], for this instance alone.
+    pub fn resource_list_changed(&self) {
+        self.hub.list_changed(List::Resources);
     }
 }
 

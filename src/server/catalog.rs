@@ -23,6 +23,7 @@ pub(super) struct Item {
     pub mirrored: Vec<Mirrored>,
     pub cost: Arc<Cost>,
     pub completion_cost: Arc<Cost>,
+    pub listing_cost: Option<Arc<Cost>>,
     rendered: OnceLock<Box<[u8]>>,
 }
 
@@ -63,6 +64,7 @@ impl Catalog {
             mirrored: entry.check()?,
             cost: Arc::default(),
             completion_cost: Arc::default(),
+            listing_cost: entry.lister.map(|_| Arc::default()),
             rendered: OnceLock::new(),
         });
         Ok(())

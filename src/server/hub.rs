@@ -59,8 +59,8 @@ impl Hubs {
         hubs.iter().filter_map(Weak::upgrade).for_each(|hub| hub.switch(entry, on));
     }
 
-    pub fn resource_updated(&self, uri: &str) {
-        lock(&self.0).1.iter().filter_map(Weak::upgrade).for_each(|hub| hub.resource_updated(uri));
+    pub fn each(&self, tell: impl Fn(&Hub)) {
+        lock(&self.0).1.iter().filter_map(Weak::upgrade).for_each(|hub| tell(&hub));
     }
 }
 
@@ -101,8 +101,12 @@ impl Hub {
         drop(switches);
         let family = if entry.list == List::Templates { List::Resources } else { entry.list };
         if has_changed {
-            self.mark(&|interests| raise(interests.lists[family as usize].as_mut()));
+            self.list_changed(family);
         }
+    }
+
+    pub fn list_changed(&self, family: List) {
+        self.mark(&|interests| raise(interests.lists[family as usize].as_mut()));
     }
 
     pub fn resource_updated(&self, uri: &str) {

@@ -9,7 +9,7 @@ use super::exchange::{Exchange, Outbox};
 use super::request::Request;
 use super::running::Handled;
 use super::runtime::Runtime;
-use super::{calls, listen, lists, opening, resources, subscriptions};
+use super::{calls, listen, listing, lists, opening, resources, subscriptions};
 use crate::call::Sender;
 use crate::entry::List;
 use crate::revision::Revision;
@@ -63,7 +63,7 @@ pub(super) const PROMPTS: &[Method] = &[
 
 pub(super) const RESOURCES: &[Method] = &[
     ("resources/read", All, resources::read),
-    ("resources/list", All, |request, out| lists::list(request, List::Resources, out)),
+    ("resources/list", All, listing::list),
     ("resources/templates/list", All, |request, out| lists::list(request, List::Templates, out)),
 ];
 
@@ -71,7 +71,7 @@ pub(super) const RESOURCES: &[Method] = &[
 // error for a broken server.
 const NO_PROMPTS: &[Method] = &[(PROMPTS[1].0, WithSessions, PROMPTS[1].2)];
 const NO_RESOURCES: &[Method] = &[
-    (RESOURCES[1].0, WithSessions, RESOURCES[1].2),
+    (RESOURCES[1].0, WithSessions, |request, out| lists::list(request, List::Resources, out)),
     (RESOURCES[2].0, WithSessions, RESOURCES[2].2),
 ];
 

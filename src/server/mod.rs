@@ -13,6 +13,7 @@ mod extensions;
 mod hub;
 mod in_flight;
 mod listen;
+mod listing;
 mod lists;
 mod methods;
 mod one_way;

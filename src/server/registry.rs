@@ -7,7 +7,7 @@ use super::declaration::Declaration;
 use super::hub::{Hub, Hubs};
 use super::methods::{self, Methods};
 use crate::constant::{fail, hash, same};
-use crate::entry::{Cache, Entry, Extension, Icon, Prompt, Resource, Tool};
+use crate::entry::{Cache, Entry, Extension, Icon, List, Prompt, Resource, Tool};
 use crate::error::Result;
 use crate::limits::{Limit, Limits};
 use crate::stderr::report;
@@ -242,7 +242,14 @@ impl Server {
     /// Tells the clients of every instance that subscribed to `uri` that it has changed.
     #[doc(alias = "notifications/resources/updated")]
     pub fn resource_updated(&self, uri: &str) {
-        self.hubs.resource_updated(uri);
+        self.hubs.each(|hub| hub.resource_updated(uri));
+    }
+
+    /// Tells the clients of every instance that a [`Resource::list`] would now give something else.
+    /// They hear of it only with [`list_changes`](Server::list_changes).
+    #[doc(alias = "notifications/resources/list_changed")]
+    pub fn resource_list_changed(&self) {
+        self.hubs.each(|hub| hub.list_changed(List::Resources));
     }
 
     /// The declared entry that `entry` is a copy of.

@@ -5,13 +5,16 @@ use super::catalog::Item;
 use super::exchange::Outbox;
 use super::request::Request;
 use super::running::{Handled, no_resource};
+use super::runtime::Runtime;
+use crate::call::Principal;
 use crate::entry::{Entry, List, template};
 use crate::json::{Json, Writer, write_canonical};
 use crate::rpc::{Fault, Member};
 
 pub(super) fn read(request: &Request<'_>, out: &mut Outbox) -> Result<Handled, Fault> {
     let uri = request.require_subject(request.message.get(Member::Uri), "uri")?;
-    let (item, variables) = find(request, &uri)?.ok_or_else(|| unreadable(request, &uri))?;
+    let (item, variables) =
+        find(request.runtime, request.caller(), &uri)?.ok_or_else(|| unreadable(request, &uri))?;
     run_body(request, item, Some(&variables), out)
 }
 
@@ -21,10 +24,10 @@ pub(super) fn read(request: &Request<'_>, out: &mut Outbox) -> Result<Handled, F
 /// A template would give the same data as a more particular entry that the URI names in another
 /// spelling. So that entry's `visible` test, switch and scopes apply to the template too.
 pub(super) fn find<'a>(
-    request: &Request<'a>,
+    runtime: &'a Runtime,
+    caller: Option<&Principal>,
     uri: &str,
 ) -> Result<Option<(&'a Item, String)>, Fault> {
-    let (runtime, caller) = (request.runtime, request.caller());
     let (exact, templates) =
         (runtime.catalog(List::Resources), runtime.catalog(List::Templates).items());
     let matching = |(index, item): (usize, &'a Item)| {

@@ -8,14 +8,14 @@ use super::request::Request;
 use super::running::{Handled, LONG_REQUEST, Stage, Started};
 use crate::admission::{Cost, Kind, Lease};
 use crate::buffer::SMALL;
-use crate::call::{Job, Work};
-use crate::entry::{Cache, Entry, List, Start};
+use crate::call::{Call, Job, Work};
+use crate::entry::{Cache, Entry, List};
 use crate::limits::Limit;
 use crate::rpc::Fault;
 
 /// One of an entry's functions, and how its outcome becomes a reply.
-pub(super) struct Function<'a> {
-    pub start: Start,
+pub(super) struct Function<'a, S> {
+    pub start: S,
     pub may_block: bool,
     pub cost: &'a Arc<Cost>,
     /// Stand in for the arguments, for a resource or a completion.
@@ -30,7 +30,7 @@ pub(super) struct Function<'a> {
 pub(super) fn run(
     request: &Request<'_>,
     entry: &'static Entry,
-    function: Function<'_>,
+    function: Function<'_, impl FnOnce(&'static Entry, Call, Option<Job>) -> Job>,
     out: &mut Outbox,
 ) -> Result<Handled, Fault> {
     let Request { runtime, peer, revision, .. } = *request;

@@ -123,7 +123,7 @@ fn add_subscription(
     interests: &mut Interests,
     uri: &str,
 ) -> Result<bool, Fault> {
-    if resources::find(request, uri)?.is_none() {
+    if resources::find(request.runtime, request.caller(), uri)?.is_none() {
         return Ok(false);
     }
     if interests.uris.iter().any(|(own, _)| own == uri) {

@@ -24,7 +24,7 @@ fn numbered(count: usize) -> &'static [Tool] {
 }
 
 /// The names on each page of a list.
-fn pages(key: &str, mut list: impl FnMut(Value) -> Value) -> Vec<Value> {
+pub fn pages(key: &str, mut list: impl FnMut(Value) -> Value) -> Vec<Value> {
     let (mut pages, mut params) = (Vec::new(), json!({}));
     loop {
         let result = list(params)["result"].take();

@@ -21,6 +21,7 @@ mod hidden;
 mod http;
 mod json;
 mod leniency;
+mod listed;
 mod lists;
 mod messages;
 mod meta;
@@ -33,6 +34,7 @@ mod results;
 mod schemas;
 #[cfg(feature = "serde")]
 mod serde_types;
+mod spent_directory;
 mod state;
 mod stdio;
 #[cfg(feature = "tasks")]

@@ -19,9 +19,11 @@ mod tasks;
 
 use std::process::ExitCode;
 
-use mcplet::{Server, skill, skills};
+use mcplet::Server;
+#[cfg(feature = "skills")]
+use mcplet::{skill, skills};
 
-static SERVER: Server = Server::new("conformance", env!("CARGO_PKG_VERSION"))
+pub(crate) static SERVER: Server = Server::new("conformance", env!("CARGO_PKG_VERSION"))
     .list_changes()
     .resource_updates()
     .logging()
@@ -83,10 +85,13 @@ static SERVER: Server = Server::new("conformance", env!("CARGO_PKG_VERSION"))
         resources::watched::RESOURCE,
     ])
     // The suite wants a subdirectory in the first skill.
-    .extensions(&[skills![
-        skill!("examples/conformance/skills/release-notes"),
-        skill!("examples/conformance/skills/triage"),
-    ]]);
+    .extensions(&[
+        #[cfg(feature = "skills")]
+        skills![
+            skill!("examples/conformance/skills/release-notes"),
+            skill!("examples/conformance/skills/triage"),
+        ],
+    ]);
 
 fn main() -> ExitCode {
     SERVER.main()

@@ -6,7 +6,7 @@ use std::time::Duration;
 use mcplet::smol::Timer;
 use mcplet::{Call, Level, prompt, tool};
 
-use crate::SERVER;
+use super::SERVER;
 
 const PAUSE: Duration = Duration::from_millis(50);
 

@@ -2,7 +2,7 @@
 
 use mcplet::{Call, Message, Result, Schema, prompt};
 
-use crate::content::{embedded, image};
+use super::content::{embedded, image};
 
 /// A prompt without arguments.
 #[prompt]

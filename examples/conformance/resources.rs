@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use mcplet::{Contents, Schema, resource, tool};
 
-use crate::SERVER;
-use crate::content::PIXEL;
+use super::SERVER;
+use super::content::PIXEL;
 
 /// Text that never changes.
 #[resource("test://static-text", mime_type = "text/plain")]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use mcplet::smol::Timer;
 use mcplet::{Ask, Call, Confirmed, Result, tool};
 
-use crate::questions::ask_name;
+use super::questions::ask_name;
 
 /// Greet someone, never as a task.
 #[tool(read_only)]

@@ -3,7 +3,7 @@
 import json
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -12,22 +12,29 @@ from typing import Any
 from harness import DEMO, DEMO_TOOLS, HERE, OPS, REVISIONS, URL, Case, expect, output
 
 
-def call(release: str, era: str, transport: str, server: Path, *options: str) -> dict[str, Any]:
+def call(
+    release: str,
+    era: str,
+    transport: str,
+    server: Path,
+    *options: str,
+    arguments: Sequence[str] = (),
+) -> dict[str, Any]:
     """The report of a call that succeeded, without warnings, in the era asked for."""
     negotiation = "auto" if era == "modern" else "legacy"
     command = ["--claude", release, "--env", f"MCP_PROTOCOL_NEGOTIATION={negotiation}", *options]
     if transport == "http":
         command += ["--url", URL, "--", str(server), "--http", URL.split("/")[2]]
     else:
-        command += ["--", str(server)]
+        command += ["--", str(server), *arguments]
     report: dict[str, Any] = json.loads(output(sys.executable, HERE / "claude_check.py", *command))
     expect("revision", report["revision"], REVISIONS[era])
     return report
 
 
-def confirms_a_restart(release: str, era: str, transport: str) -> str:
+def confirms_a_restart(release: str, era: str, transport: str, server: Path = DEMO) -> str:
     options = ["--tool=restart_service", '--args={"name":"web"}', '--answer={"confirm":true}']
-    report = call(release, era, transport, DEMO, *options)
+    report = call(release, era, transport, server, *options)
     expect("tools", report["tools"], DEMO_TOOLS)
     queued = [{"type": "text", "text": "restart of web queued"}]
     expect("result", report["result"]["content"], queued)

@@ -46,12 +46,12 @@ def has_no_fault(results: Path, scenario: str) -> str:
     return ", ".join(f"{count} {status}" for status, count in statuses.items())
 
 
-def cases() -> Iterator[Case]:
+def cases(server: Path = FIXTURE) -> Iterator[Case]:
     for revision, count in SCORED.items():
-        results = INSTALLED / "logs" / f"conformance-{revision}"
+        results = INSTALLED / "logs" / f"{server.name}-{revision}"
         shutil.rmtree(results, ignore_errors=True)
         command = ["conformance", "server", "--url", URL, "--requirements", revision]
-        with running(PORT, FIXTURE, "--http", str(PORT)):
+        with running(PORT, server, "--http", str(PORT)):
             suite = subprocess.run(
                 [*command, "--output-dir", results], capture_output=True, timeout=900, check=False
             )

@@ -47,7 +47,7 @@ def nginx() -> Iterator[None]:
     for program in ["nginx", "openssl"]:
         if not shutil.which(program):
             raise Failure(f"needs {program}")
-    PREFIX.mkdir()
+    PREFIX.mkdir(exist_ok=True)
     (PREFIX / "nginx.conf").write_text(MAIN)
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost"
     names = ["-addext", "subjectAltName=DNS:localhost"]
@@ -58,9 +58,9 @@ def nginx() -> Iterator[None]:
 
 
 @contextmanager
-def replicas(server: Path) -> Iterator[list[Service]]:
+def replicas(server: Path, *own: str) -> Iterator[list[Service]]:
     env = {"MCP_STATE_KEY": secrets.token_hex(32), "MCP_AUTH_TOKEN": TOKEN}
-    options = ["--allow-host", "mcp.example.com", "--log"]
+    options = ["--allow-host", "mcp.example.com", "--log", *own]
     with ExitStack() as stack:
         yield [
             stack.enter_context(

@@ -4,6 +4,7 @@ import sys
 
 import claude
 import conformance
+import library
 import oauth
 import proxy
 import sdks
@@ -13,6 +14,9 @@ GROUPS: dict[str, Group] = {
     "claude": claude.cases,
     "sdks": sdks.cases,
     "conformance": conformance.cases,
+    "tower": library.tower_cases,
+    "hosts": library.host_cases,
+    "redis": library.redis_cases,
     "oauth": oauth.cases,
     "proxy": proxy.cases,
 }

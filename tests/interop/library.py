@@ -55,7 +55,9 @@ def send_to_each(services: list[Service], retry: dict[str, Any]) -> list[int]:
     with ThreadPoolExecutor(2 * len(services)) as pool:
         codes = sorted(pool.map(error_code, [retry] * 2 * len(services)))
     restart(services)
-    reached = [after > old for old, after in zip(before, lines(services, "tools/call"), strict=True)]
+    reached = [
+        after > old for old, after in zip(before, lines(services, "tools/call"), strict=True)
+    ]
     expect("replicas that got the confirmation", reached, [True] * len(services))
     return codes
 

@@ -5,6 +5,7 @@ use std::arch::x86_64::*;
 
 use wide::bytemuck::{cast, pod_read_unaligned};
 
+use super::tables::{KEPT, PREFIXED, Table};
 use super::traits::{Compare, Kernel, Lanes, Mapping, ROOM, WIDEST};
 use crate::sys::memory::append_within_capacity;
 
@@ -24,58 +25,6 @@ pub(super) fn run<K: Kernel>(kernel: K) -> Result<usize, K> {
         Ok(unsafe { enabled(kernel) })
     } else {
         Err(kernel)
-    }
-}
-
-/// For each choice among eight bytes, where each byte of the output comes from. The chosen bytes
-/// alone are kept; or if `prefixed`, all are, and byte 8 comes before each chosen one.
-const fn shuffles<const N: usize>(prefixed: bool) -> [[u8; N]; 256] {
-    let (mut table, mut chosen) = ([[0; N]; 256], 0);
-    while chosen < 256 {
-        let (mut from, mut to) = (0, 0);
-        while from < 8 {
-            let is_chosen = chosen >> from & 1 == 1;
-            if is_chosen && prefixed {
-                table[chosen][to] = 8;
-                to += 1;
-            }
-            if is_chosen || prefixed {
-                table[chosen][to] = from;
-                to += 1;
-            }
-            from += 1;
-        }
-        chosen += 1;
-    }
-    table
-}
-
-static KEPT: [[u8; 8]; 256] = shuffles(false);
-static PREFIXED: [[u8; 16]; 256] = shuffles(true);
-
-/// The slot of a byte is the low four bits of the byte or of `floor`, whichever is greater.
-struct Table {
-    floor: u8,
-    /// The byte of each slot. A free slot holds one that belongs to none.
-    keys: [u8; 16],
-    /// The bits in which it differs from its replacement.
-    changes: [u8; 16],
-}
-
-impl Table {
-    /// Finds the least floor, from `floor` up, that gives each byte a slot of its own.
-    const fn new(from: [u8; 5], to: [u8; 5], floor: u8) -> Table {
-        let (mut table, mut at) = (Table { floor, keys: [0xff; 16], changes: [0; 16] }, 0);
-        while at < from.len() {
-            let slot = (if from[at] > floor { from[at] } else { floor } & 15) as usize;
-            if table.keys[slot] != 0xff {
-                return Table::new(from, to, floor + 1);
-            }
-            table.keys[slot] = from[at];
-            table.changes[slot] = from[at] ^ to[at];
-            at += 1;
-        }
-        table
     }
 }
 
@@ -204,8 +153,9 @@ impl Lanes for Avx2 {
         let slots =
             if floor == 0 { self } else { halves!(_mm256_max_epu8, self, Self::splat(floor)) };
         // A byte of 128 or more looks up zero, which it does not equal.
-        let keys = halves!(_mm256_shuffle_epi8, Avx2(cast([keys; 4])), slots);
-        let changes = halves!(_mm256_shuffle_epi8, Avx2(cast([changes; 4])), slots);
+        let keys = halves!(_mm256_shuffle_epi8, Avx2(cast([keys, keys, keys, keys])), slots);
+        let changes =
+            halves!(_mm256_shuffle_epi8, Avx2(cast([changes, changes, changes, changes])), slots);
         let marked = halves!(_mm256_cmpeq_epi8, self, keys);
         (marked, self.xor(changes.only(marked)))
     }

@@ -23,7 +23,7 @@ pub(crate) trait Compare: Copy {
     fn only(self, marked: Self) -> Self {
         self.and(marked)
     }
-    /// A bit for each lane that is marked, from lane 0 up.
+    /// A bit for each lane that a comparison has marked, from lane 0 up.
     fn bits(self) -> u64;
     /// Whether any lane is marked. Most processors find that sooner than the bits.
     #[inline(always)]

@@ -35,9 +35,12 @@ impl<F: Fn(&str) -> Result<Principal> + Send + Sync + 'static> Verifier for F {
 pub(crate) enum Authenticator {
     Immediate(Box<dyn Verifier>),
     Waiting(Box<dyn Fn(String) -> Boxed<Result<Arc<Principal>>> + Send + Sync>),
+    /// It waits only for its key file, seldom and not for long.
+    #[cfg(feature = "oauth")]
+    Jwt(Box<dyn Fn(&str) -> Verification + Send + Sync>),
 }
 
-pub(super) enum Verification {
+pub(crate) enum Verification {
     Now(Result<Arc<Principal>>),
     Later(Boxed<Result<Arc<Principal>>>),
 }
@@ -58,6 +61,7 @@ impl Authenticator {
         }))
     }
 
+    /// Whether every check waits, and for any length of time.
     pub(super) fn waits(&self) -> bool {
         matches!(self, Authenticator::Waiting(_))
     }
@@ -71,6 +75,8 @@ impl Authenticator {
                 }))))
             }
             Authenticator::Waiting(verify) => Verification::Later(verify(token.into())),
+            #[cfg(feature = "oauth")]
+            Authenticator::Jwt(verify) => verify(token),
         }
     }
 }

@@ -130,6 +130,15 @@ impl Endpoint {
         if let Ok(Handled::Opened(description)) = &handled {
             format.headers.push(("mcp-session-id", SessionIds::make(description, peer.sender)));
         }
+        if let Ok(Handled::Replied(Replied::Error(
+            FaultKind::InsufficientScope(needed),
+            revision,
+        ))) = &handled
+        {
+            let keeping = principal.as_deref().filter(|_| revision.sessions);
+            let challenge = self.gate.challenge("insufficient_scope", needed, keeping);
+            format.headers.push(("www-authenticate", challenge));
+        }
         match handled {
             Ok(handled) => self.answer(handled, reply, format, Some(head)),
             Err(rejection) => Answer::Now(rejection.into_response(format.headers)),
@@ -149,7 +158,7 @@ impl Endpoint {
         &self,
         handled: Handled,
         reply: Outbox,
-        mut format: Format,
+        format: Format,
         head: Option<&Head<'_>>,
     ) -> Answer {
         let replied = match handled {
@@ -163,11 +172,6 @@ impl Endpoint {
                 return Answer::Now(Piece::empty(202, format.headers));
             }
         };
-        if let Replied::Error(FaultKind::InsufficientScope(scopes), _) = replied {
-            format
-                .headers
-                .push(("www-authenticate", self.gate.challenge("insufficient_scope", scopes)));
-        }
         Answer::Now(Piece::reply(replied, format.takes_json, format.headers, reply))
     }
 

@@ -212,11 +212,9 @@ impl Gate {
             // Nothing is known of the caller yet, so the wait counts against their address.
             Some(Verification::Later(verifying)) => {
                 let (gate, admission) = (self.clone(), self.context.admission());
-                let place = admission.take(
-                    Sender { remote: Some(remote), ..Sender::default() }
-                        .holder(admission)
-                        .one(Limit::Calls),
-                );
+                let sender = Sender { remote: Some(remote), ..Sender::default() };
+                let take = || admission.take(sender.holder(admission).one(Limit::Calls));
+                let place = authenticator.waits().then(take).transpose();
                 return Verdict::Later(Box::pin(async move {
                     let principal = match place {
                         Ok(_place) => gate.principal(verifying.await),
@@ -239,14 +237,21 @@ impl Gate {
 
     #[cold]
     fn unauthorized(&self, error: &str, message: &str) -> Rejection {
-        Rejection::new(401, message).with("www-authenticate", self.challenge(error, &[]))
+        Rejection::new(401, message).with("www-authenticate", self.challenge(error, &[], None))
     }
 
-    /// The value of `WWW-Authenticate`. `error` is empty when no token was sent.
-    pub(super) fn challenge(&self, error: &str, scopes: &[&str]) -> String {
+    /// The value of `WWW-Authenticate`. `error` is empty when no token was sent. `keeping` is a
+    /// caller who must be told to ask again for the scopes that they hold.
+    #[cfg_attr(not(feature = "oauth"), expect(unused_variables))]
+    pub(super) fn challenge(
+        &self,
+        error: &str,
+        scopes: &[&str],
+        keeping: Option<&Principal>,
+    ) -> String {
         #[cfg(feature = "oauth")]
         if let Some(metadata) = &self.settings.metadata {
-            return challenge(error, scopes, &metadata.url);
+            return challenge(error, &metadata.scopes_to_ask(scopes, keeping), &metadata.url);
         }
         challenge(error, scopes, "")
     }

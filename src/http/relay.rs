@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use smol::future::Boxed;
 
-use super::auth::Verification;
+use super::auth::{Authenticator, Verification};
 use super::gate::Gate;
 use super::response::{Headers, Piece};
 use crate::call::{Principal, Streams};
@@ -49,6 +49,10 @@ struct Token {
     check: Option<Boxed<Result<Arc<Principal>>>>,
 }
 
+fn next_check(authenticator: &Authenticator) -> Instant {
+    Instant::now() + if authenticator.waits() { SLOW_RECHECK } else { Duration::ZERO }
+}
+
 impl Token {
     /// Ready with whether it still holds, as far as is known.
     fn poll_valid(&mut self, cx: &mut Context<'_>) -> Poll<bool> {
@@ -59,7 +63,7 @@ impl Token {
             match authenticator.verify(&self.text) {
                 Verification::Now(verified) => return Poll::Ready(verified.is_ok()),
                 Verification::Later(check) => {
-                    (self.check, self.next_check) = (Some(check), Instant::now() + SLOW_RECHECK)
+                    (self.check, self.next_check) = (Some(check), next_check(authenticator))
                 }
             }
         }
@@ -81,8 +85,7 @@ impl Relay {
         let authenticator =
             gate.settings().authenticator.as_ref().filter(|_| exchange.is_open_ended());
         let token = authenticator.zip(token).map(|(authenticator, text)| {
-            let next_check =
-                Instant::now() + if authenticator.waits() { SLOW_RECHECK } else { Duration::ZERO };
+            let next_check = next_check(authenticator);
             Box::new(Token { gate: gate.clone(), text: text.into(), next_check, check: None })
         });
         let Format { headers, takes_json, streams } = format;

@@ -51,14 +51,15 @@ impl HttpSettings {
         let mut paths = vec![read_path(self.path.as_deref().unwrap_or("/mcp"))?];
         let mut authenticators: Vec<_> = self.verifier.into_iter().collect();
         #[cfg(feature = "oauth")]
-        let metadata =
-            self.oauth.map(|oauth| oauth.start(server)).transpose()?.map(|(verifier, metadata)| {
-                authenticators.push(Authenticator::Immediate(Box::new(verifier)));
-                self.hosts.push(metadata.host.clone());
-                // A proxy may pass the public path on unchanged.
-                paths.push(metadata.resource_path.clone());
-                metadata
-            });
+        let started = self.oauth.map(|oauth| oauth.start(server, !authenticators.is_empty()));
+        #[cfg(feature = "oauth")]
+        let metadata = started.transpose()?.map(|(metadata, verifier)| {
+            authenticators.extend(verifier);
+            self.hosts.push(metadata.host.clone());
+            // A proxy may pass the public path on unchanged.
+            paths.push(metadata.resource_path.clone());
+            metadata
+        });
         if self.is_routed && self.path.is_none() {
             paths.clear();
         }

@@ -42,8 +42,6 @@ class Issuer(ThreadingHTTPServer):
             "EdDSA": ed25519.Ed25519PrivateKey.generate(),
         }
         self.algorithm = "ES256"
-        # Scopes that the user declines at the next authorization only.
-        self.declined: set[str] = set()
         # The authorization requests so far, and those whose code has not been used.
         self.asked: list[dict[str, str]] = []
         self.codes: dict[str, dict[str, str]] = {}
@@ -66,10 +64,8 @@ class Issuer(ThreadingHTTPServer):
     def authorize(self, query: dict[str, str]) -> str:
         """Where to send the browser."""
         self.asked.append(query)
-        granted = [scope for scope in query.get("scope", "").split() if scope not in self.declined]
-        self.declined = set()
         code = secrets.token_hex(16)
-        self.codes[code] = {**query, "scope": " ".join(granted)}
+        self.codes[code] = query
         answer = urlencode({"code": code, "state": query["state"], "iss": ISSUER})
         return f"{query['redirect_uri']}?{answer}"
 

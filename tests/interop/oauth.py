@@ -5,6 +5,7 @@ import hmac
 import json
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,6 +22,8 @@ from mcp.client.oauth import BrowserAuth
 from mcp.types import ElicitResult, TextContent
 
 YES = {"action": "accept", "content": {"confirm": True}}
+# The least scopes first, and a step up when `erase` is refused.
+LOGINS = [{"notes:read"}, {"notes:read", "notes:write"}]
 
 
 async def log_in_and_call(era: str, tools: list[str]) -> list[str]:
@@ -44,13 +47,16 @@ async def log_in_and_call(era: str, tools: list[str]) -> list[str]:
     return [it.text for result in results for it in result.content if isinstance(it, TextContent)]
 
 
-def completes_the_flow(issuer: Issuer, era: str, algorithm: str, declined: set[str]) -> None:
-    issuer.algorithm, issuer.declined, issuer.asked = algorithm, declined, []
+def use_as_alice(era: str) -> None:
     texts = asyncio.run(asyncio.wait_for(log_in_and_call(era, ["whoami", "read", "erase"]), 120))
     expect("results", texts, ["alice", "read", "erased"])
-    wanted = (URL, {"notes:read", "notes:write", "prompts"})
+
+
+def completes_the_flow(issuer: Issuer, era: str, algorithm: str) -> None:
+    issuer.algorithm, issuer.asked = algorithm, []
+    use_as_alice(era)
     asked = [(query["resource"], set(query["scope"].split())) for query in issuer.asked]
-    expect("authorizations", asked, [wanted] * (2 if declined else 1))
+    expect("authorizations", asked, [(URL, scopes) for scopes in LOGINS])
 
 
 def post(token: str, method: str, params: dict[str, Any], **headers: str) -> httpx2.Response:
@@ -128,8 +134,7 @@ def checks(issuer: Issuer) -> Iterator[Case]:
     for era in REVISIONS:
         flow = partial(completes_the_flow, issuer, era)
         for algorithm in issuer.keys:
-            yield f"{era} flow with {algorithm}", partial(flow, algorithm, set())
-        yield f"{era} flow steps up after a 403", partial(flow, "ES256", {"notes:write"})
+            yield f"{era} flow with {algorithm}", partial(flow, algorithm)
     for algorithm in issuer.keys:
         for fault, token, status, cause in bad_tokens(issuer, algorithm):
             yield f"{algorithm} key refuses {fault}", partial(is_refused, token, status, cause)
@@ -140,10 +145,16 @@ def checks(issuer: Issuer) -> Iterator[Case]:
     yield "a task is its caller's alone", partial(keeps_a_task, alice, bob)
 
 
-def cases() -> Iterator[Case]:
-    with issuing() as issuer, TemporaryDirectory() as folder:
+@contextmanager
+def protected(issuer: str, keys: str) -> Iterator[None]:
+    with TemporaryDirectory() as folder:
         jwks = Path(folder, "jwks.json")
-        jwks.write_text(issuer.jwks())
-        options = ["--oauth-issuer", ISSUER, "--oauth-resource", URL, "--oauth-jwks", str(jwks)]
+        jwks.write_text(keys)
+        options = ["--oauth-issuer", issuer, "--oauth-resource", URL, "--oauth-jwks", str(jwks)]
         with running(PORT, BUILT / "examples/protected", "--http", str(PORT), *options):
-            yield from checks(issuer)
+            yield
+
+
+def cases() -> Iterator[Case]:
+    with issuing() as issuer, protected(ISSUER, issuer.jwks()):
+        yield from checks(issuer)

@@ -55,3 +55,22 @@ fn a_task_exists_only_for_its_caller() {
     }
     assert_eq!(about(&renewed, "tasks/get")["result"]["status"], "working");
 }
+
+#[test]
+fn a_client_that_acts_for_itself_is_never_the_user_of_the_same_name() {
+    let (server, key) = Protected::with_key(&[]);
+    let alice = key.token(json!({"client_id": "editor"}));
+    server.accepts(&alice);
+    let id = server.send(&alice, call("watch")).json()["result"]["taskId"].take();
+    for claims in [
+        json!({"sub": null, "client_id": "alice"}),
+        json!({"sub": "alice", "client_id": "alice"}),
+        json!({"sub": null, "azp": "alice"}),
+    ] {
+        let token = key.token(claims);
+        assert_eq!(server.caller(&token).as_deref(), Ok("client_id:alice"));
+        let reply = server.send(&token, request("tasks/get", json!({"taskId": id}))).json();
+        assert_eq!(reply["error"]["code"], -32602);
+    }
+    server.refuses(&key.token(json!({"sub": "client_id:alice"})), "kept for clients");
+}

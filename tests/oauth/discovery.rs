@@ -4,14 +4,14 @@ use serde_json::json;
 
 use crate::issuer::{ISSUER, RESOURCE, SIGNED};
 use crate::support::TempFile;
-use crate::support::http::Request;
+use crate::support::http::{Request, Response};
 use crate::support::process::Process;
 use crate::{METADATA_URL, Protected, call, command, handshake_request, request, text};
 
 const WELL_KNOWN: &str = "/.well-known/oauth-protected-resource";
 
 #[test]
-fn the_metadata_is_at_both_well_known_paths_and_omits_hidden_scopes() {
+fn the_metadata_is_at_both_well_known_paths_and_lists_the_least_scopes() {
     let (server, _) = Protected::with_key(&[]);
     let get = |rest| {
         let request = Request::new("GET", &format!("{WELL_KNOWN}{rest}"));
@@ -22,7 +22,7 @@ fn the_metadata_is_at_both_well_known_paths_and_omits_hidden_scopes() {
         "resource_name": "protected",
         "authorization_servers": [ISSUER],
         "bearer_methods_supported": ["header"],
-        "scopes_supported": ["notes:read", "notes:write", "prompts"],
+        "scopes_supported": ["notes:read"],
     });
     assert_eq!(get("").json(), document);
     assert_eq!(get("/team/mcp").json(), document);
@@ -43,7 +43,8 @@ fn a_listed_origin_may_read_the_metadata() {
 #[test]
 fn a_request_with_no_token_is_pointed_to_the_metadata() {
     let (server, _) = Protected::with_key(&[]);
-    let challenge = format!(r#"Bearer realm="mcp", resource_metadata="{METADATA_URL}""#);
+    let challenge =
+        format!(r#"Bearer realm="mcp", scope="notes:read", resource_metadata="{METADATA_URL}""#);
     for request in [
         call("whoami"),
         call("whoami").with("authorization", "Basic YTpi"),
@@ -81,11 +82,65 @@ fn a_missing_scope_gets_403_and_a_challenge_that_names_all_that_are_needed() {
         let challenge = format!(
             r#"Bearer realm="mcp", error="insufficient_scope", scope="{needed}", resource_metadata="{METADATA_URL}""#
         );
-        for request in [request(method, params.clone()), handshake_request(method, params)] {
-            let response = server.send(&key.token(json!({ "scope": held })), request);
-            let seen = (response.status, response.header("www-authenticate"));
-            assert_eq!(seen, (403, Some(&*challenge)));
-        }
+        let token = key.token(json!({ "scope": held }));
+        let response = server.send(&token, request(method, params.clone()));
+        assert_eq!(
+            (response.status, response.header("www-authenticate")),
+            (403, Some(&*challenge))
+        );
+        let response = server.send(&token, handshake_request(method, params));
+        assert_eq!(response.status, 403);
+        assert!(asked_for(&response).starts_with(needed), "{response:?}");
+    }
+}
+
+/// The `scope` of a response's challenge.
+#[track_caller]
+fn asked_for(response: &Response) -> &str {
+    let (_, rest) = response.header("www-authenticate").unwrap().split_once(r#"scope=""#).unwrap();
+    rest.split('"').next().unwrap()
+}
+
+#[test]
+fn the_operator_chooses_the_scopes_of_a_first_login() {
+    let (server, _) = Protected::with_key(&["--oauth-scope", "openid", "--oauth-scope", "prompts"]);
+    assert_eq!(asked_for(&call("whoami").send(server.address)), "openid prompts");
+    let document = Request::new("GET", WELL_KNOWN).send(server.address).json();
+    assert_eq!(document["scopes_supported"], json!(["openid", "prompts"]));
+}
+
+#[test]
+fn a_handshake_client_is_told_to_keep_its_scopes_when_it_steps_up() {
+    let (server, key) = Protected::with_key(&["--oauth-scope", "openid"]);
+    let token = key.token(json!({"scope": "openid prompts unrelated"}));
+    let old = server.send(&token, handshake_request("tools/call", json!({"name": "read"})));
+    assert_eq!(asked_for(&old), "notes:read openid prompts");
+    assert_eq!(asked_for(&server.send(&token, call("read"))), "notes:read");
+}
+
+#[test]
+fn scopes_come_from_the_chosen_claims_alone() {
+    let claims = ["roles", "https://a.example/rights", "/realm_access/roles", "/a~1b/scope"];
+    let options: Vec<_> =
+        claims.into_iter().flat_map(|name| ["--oauth-scope-claim", name]).collect();
+    let (server, key) = Protected::with_key(&options);
+    for (claims, status) in [
+        (json!({"roles": ["other", "notes:read"]}), 200),
+        (json!({"roles": "notes:read"}), 200),
+        (json!({"https://a.example/rights": ["notes:read"]}), 200),
+        (json!({"realm_access": {"roles": ["notes:read"]}}), 200),
+        (json!({"a/b": {"scope": "other notes:read"}}), 200),
+        (json!({"scope": "notes:read", "scp": "notes:read"}), 403),
+        (json!({"roles": "never notes:read"}), 403),
+        (json!({"roles": ["never notes:read"]}), 403),
+        (json!({"realm_access": ["notes:read"]}), 403),
+        (json!({"roles": {"notes:read": true}}), 401),
+    ] {
+        assert_eq!(
+            server.send(&key.token(claims.clone()), call("read")).status,
+            status,
+            "{claims}"
+        );
     }
 }
 

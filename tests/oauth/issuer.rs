@@ -5,16 +5,19 @@ use std::time::SystemTime;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use ring::rand::SystemRandom;
-use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, Ed25519KeyPair, KeyPair};
+use ring::signature::{self, EcdsaKeyPair, EcdsaSigningAlgorithm, Ed25519KeyPair, KeyPair};
 use serde_json::{Value, json};
 
 // Names only: nothing connects to them.
 pub const ISSUER: &str = "https://issuer.example";
 pub const RESOURCE: &str = "https://notes.example/team/mcp";
 
-/// A JWK Set with a key for each algorithm, and under `tokens` what PyJWT signed with each for
+/// A JWK Set, and under `tokens` what PyJWT signed with its keys in each of [`ALGORITHMS`] for
 /// alice, good until 2100. The private keys were not kept.
 pub const SIGNED: &str = include_str!("signed.json");
+
+pub const ALGORITHMS: [&str; 9] =
+    ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "EdDSA"];
 
 pub fn signed() -> Value {
     serde_json::from_str(SIGNED).unwrap()
@@ -69,13 +72,21 @@ impl Signer {
     }
 
     pub fn p256(id: &str) -> Signer {
-        let (algorithm, random) = (&ECDSA_P256_SHA256_FIXED_SIGNING, SystemRandom::new());
+        Signer::ecdsa(id, 256, &signature::ECDSA_P256_SHA256_FIXED_SIGNING)
+    }
+
+    pub fn p384(id: &str) -> Signer {
+        Signer::ecdsa(id, 384, &signature::ECDSA_P384_SHA384_FIXED_SIGNING)
+    }
+
+    fn ecdsa(id: &str, bits: usize, algorithm: &'static EcdsaSigningAlgorithm) -> Signer {
+        let (curve, random) = (format!("P-{bits}"), SystemRandom::new());
         let private = EcdsaKeyPair::generate_pkcs8(algorithm, &random).unwrap();
         let pair = EcdsaKeyPair::from_pkcs8(algorithm, private.as_ref(), &random).unwrap();
-        let (x, y) = pair.public_key().as_ref()[1..].split_at(32);
+        let (x, y) = pair.public_key().as_ref()[1..].split_at(bits / 8);
         Signer {
-            jwk: json!({"kty": "EC", "crv": "P-256", "kid": id, "x": encode(x), "y": encode(y)}),
-            header: json!({"alg": "ES256", "kid": id}),
+            jwk: json!({"kty": "EC", "crv": curve, "kid": id, "x": encode(x), "y": encode(y)}),
+            header: json!({"alg": format!("ES{bits}"), "kid": id}),
             sign: Box::new(move |message| pair.sign(&random, message).unwrap().as_ref().into()),
         }
     }

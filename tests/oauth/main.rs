@@ -3,8 +3,12 @@
 mod callers;
 mod discovery;
 mod issuer;
+mod issuers;
 mod keys;
+mod listens;
 mod options;
+mod own_verifier;
+mod paths;
 mod properties;
 #[path = "../support/mod.rs"]
 mod support;
@@ -62,8 +66,12 @@ struct Protected {
 
 impl Protected {
     fn start(jwks: impl AsRef<[u8]>, options: &[&str]) -> Protected {
+        Protected::trusting(ISSUER, jwks, options)
+    }
+
+    fn trusting(issuer: &str, jwks: impl AsRef<[u8]>, options: &[&str]) -> Protected {
         let jwks = TempFile::new(jwks);
-        let (process, address) = Process::listen(command(ISSUER, RESOURCE, &jwks).args(options));
+        let (process, address) = Process::listen(command(issuer, RESOURCE, &jwks).args(options));
         Protected { process, address, jwks }
     }
 
@@ -85,7 +93,7 @@ impl Protected {
             return Ok(text(&response));
         }
         let challenge = format!(
-            r#"Bearer realm="mcp", error="invalid_token", resource_metadata="{METADATA_URL}""#
+            r#"Bearer realm="mcp", error="invalid_token", scope="notes:read", resource_metadata="{METADATA_URL}""#
         );
         assert_eq!(
             (response.status, response.header("www-authenticate")),

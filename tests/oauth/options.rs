@@ -52,6 +52,12 @@ fn a_bad_url_or_pair_of_scopes_is_named() {
         stops(&mut command(url, RESOURCE, &jwks), &format!("--oauth-issuer {url}: "));
         stops(&mut command(ISSUER, url, &jwks), &format!("--oauth-resource {url}: "));
     }
+    for option in ["--oauth-audience", "--oauth-scope", "--oauth-scope-claim"] {
+        for value in ["", "a b", "a\"b"] {
+            let words = format!("{option} {value}: ");
+            stops(command(ISSUER, RESOURCE, &jwks).args([option, value]), &words);
+        }
+    }
     for pair in ["admin", "admin=", "admin=read write"] {
         let words = format!("--oauth-implies {pair}: ");
         stops(command(ISSUER, RESOURCE, &jwks).args(["--oauth-implies", pair]), &words);
@@ -69,9 +75,14 @@ fn a_file_with_no_usable_key_says_why() {
         (" ".repeat(2 << 20), "over 1 MiB"),
         (set(json!({"d": "AA"})), "private key"),
         (json!({"keys": [Signer::hmac(b"secret", "key").jwk]}).to_string(), "private key"),
-        (set(json!({"crv": "X25519"})), "not an RSA, P-256 or Ed25519 key"),
+        (set(json!({"crv": "X25519"})), "not an RSA, P-256, P-384 or Ed25519 key"),
         (set(json!({"key_ops": ["encrypt"]})), "not for signatures"),
         (set(json!({"alg": "ES256"})), "its `alg`"),
+        (set(json!({"kty": "EC", "crv": "P-521"})), "not an RSA, P-256, P-384 or Ed25519 key"),
+        (
+            set(json!({"kty": "RSA", "n": encode([255; 256]), "e": "AQAB", "alg": "ES256"})),
+            "its `alg`",
+        ),
         (set(json!({"x": "a+b/"})), "base64url"),
         (set(json!({"kty": "RSA", "n": encode([255; 128]), "e": "AQAB"})), "2048"),
     ] {

@@ -51,6 +51,7 @@ fn notes() -> String {
 }
 
 static SERVER: Server = Server::new("protected", "1.0.0")
+    .list_changes()
     .tools(&[whoami::TOOL, read::TOOL, erase::TOOL, watch::TOOL, audit::TOOL])
     .prompts(&[summary::PROMPT])
     .resources(&[notes::RESOURCE]);

@@ -2,14 +2,16 @@
 
 use serde_json::json;
 
-use crate::issuer::{ISSUER, RESOURCE, SIGNED, Signer, claims, decode, encode, jwks, now, signed};
+use crate::issuer::{
+    ALGORITHMS, ISSUER, RESOURCE, SIGNED, Signer, claims, decode, encode, jwks, now, signed,
+};
 use crate::support::eventually;
 use crate::{Protected, call};
 
 #[test]
 fn another_library_s_tokens_are_taken_in_each_algorithm_and_not_once_altered() {
     let server = Protected::start(SIGNED, &[]);
-    for algorithm in ["RS256", "ES256", "EdDSA"] {
+    for algorithm in ALGORITHMS {
         let token = signed()["tokens"][algorithm].as_str().unwrap().to_owned();
         server.accepts(&token);
         server.accepts(&token);
@@ -47,6 +49,8 @@ fn wrong_claims_are_refused_by_name() {
         (json!({"sub": ""}), "`sub`"),
         (json!({"sub": 7}), "`sub`"),
         (json!({"sub": null}), "`sub`"),
+        (json!({"sub": "", "client_id": "job"}), "`sub`"),
+        (json!({"sub": null, "client_id": 7}), "`client_id`"),
         (json!({"scope": 7}), "scopes"),
         (json!({"cnf": {"jkt": "thumbprint"}}), "`cnf`"),
     ] {
@@ -152,4 +156,38 @@ fn a_token_in_the_query_is_no_token() {
     let mut request = call("whoami");
     request.path = format!("/mcp?access_token={}", key.good());
     assert_eq!(request.send(server.address).status, 401);
+}
+
+#[test]
+fn an_rsa_key_that_names_an_algorithm_takes_no_other() {
+    let mut set = signed();
+    let key = set["keys"].as_array_mut().unwrap().iter_mut().find(|key| key["kid"] == "rsa");
+    key.unwrap()["alg"] = "PS256".into();
+    let server = Protected::start(set.to_string(), &[]);
+    server.accepts(set["tokens"]["PS256"].as_str().unwrap());
+    for other in ["PS384", "RS512"] {
+        server.refuses(set["tokens"][other].as_str().unwrap(), "no key");
+    }
+}
+
+#[test]
+fn a_further_audience_must_match_exactly_and_the_resource_still_counts() {
+    let (server, key) =
+        Protected::with_key(&["--oauth-audience", "a1", "--oauth-audience=api://b"]);
+    for audience in [json!("a1"), json!(["other", "api://b"]), json!(RESOURCE)] {
+        server.accepts(&key.token(json!({"aud": audience})));
+    }
+    for audience in ["A1", "a", "a12", "api://b/", "a1 api://b", ""] {
+        server.refuses(&key.token(json!({"aud": audience})), "`aud`");
+    }
+}
+
+#[test]
+fn a_null_claim_is_an_absent_one() {
+    let (server, key) = Protected::with_key(&[]);
+    let mut claims = claims(json!({}));
+    for name in ["nbf", "cnf", "scope", "client_id"] {
+        claims[name] = json!(null);
+    }
+    server.accepts(&key.sign(&key.header, claims));
 }

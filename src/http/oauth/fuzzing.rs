@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Key, OAuth, Policy, keys};
+use super::jwt::Policy;
+use super::keys::{self, Key};
+use super::settings::OAuth;
 use crate::call::Principal;
 
 const NOW: f64 = 2e9;

@@ -29,7 +29,11 @@ pub fn check(input: &[u8]) {
     if let (Some(caller), Ok(claims)) =
         (JWTS.read_claims(input), serde_json::from_slice::<Value>(input))
     {
-        assert_eq!((&claims["iss"], &claims["sub"]), (&ISSUER.into(), &caller.name().into()));
+        assert_eq!(claims["iss"], ISSUER);
+        match caller.name().strip_prefix("client_id:") {
+            Some(client) => assert!(claims["client_id"] == client || claims["azp"] == client),
+            None => assert_eq!(claims["sub"], caller.name()),
+        }
         assert!(claims["exp"].as_f64().unwrap() > 1e9);
         assert!(claims["aud"].to_string().contains("/team/mcp"));
         let granted = [&claims["scope"], &claims["scp"]].map(Value::to_string).concat();

@@ -64,16 +64,22 @@ class Turn(BaseHTTPRequestHandler):
         for message in request["messages"]:
             if isinstance(message["content"], list):
                 api.results += [b for b in message["content"] if b["type"] == "tool_result"]
+        self.say(request, None if api.results or not request.get("tools") else "toolu_1")
+
+    def say(self, request: dict[str, Any], call: str | None) -> None:
+        """Calls the tool under the id `call`, or with none ends the turn."""
+        api = self.server
         block: dict[str, object]
-        if api.results or not request.get("tools"):
+        if call is None:
             block, stop = {"type": "text", "text": ""}, "end_turn"
             delta = {"type": "text_delta", "text": "done"}
         else:
-            block = {"type": "tool_use", "id": "toolu_1", "name": api.tool, "input": {}}
+            block = {"type": "tool_use", "id": call, "name": api.tool, "input": {}}
             stop = "tool_use"
             delta = {"type": "input_json_delta", "partial_json": json.dumps(api.arguments)}
         usage = {"input_tokens": 1, "output_tokens": 1}
-        opening = {"id": "msg_" + stop, "type": "message", "role": "assistant", "content": []}
+        name = f"msg_{time.time_ns()}"
+        opening = {"id": name, "type": "message", "role": "assistant", "content": []}
         self.event("message_start", message={**opening, "model": request["model"], "usage": usage})
         self.event("content_block_start", index=0, content_block=block)
         self.event("content_block_delta", index=0, delta=delta)

@@ -4,6 +4,7 @@
 #   bin/node, bin/conformance, bin/mcp-inspector
 #   bin/claude-strict, bin/claude-latest    Claude Code 2.1.286 and the newest release
 #   node_modules/                           the TypeScript SDK 1.x, client and server 2.x, and tsc
+#   issuer/                                 oidc-provider, an authorization server
 #   python1/, python2/                      virtual environments with the Python SDK 1.30 and 2.x
 #
 # A part is installed again only when its list of packages changes. Remove target/interop to
@@ -55,6 +56,13 @@ npm_install() {
     done
 }
 
+# A tree of its own, so that the issuer's dependencies do not change the clients'.
+install_issuer() {
+    rm -rf "$into/issuer"
+    PATH=$into/node/bin:$into/bin:$PATH \
+        npm install --prefix "$into/issuer" --ignore-scripts --no-package-lock --no-audit --no-fund "$@"
+}
+
 pip_install() {
     python3 -m venv --clear "$into/$1" || die "needs Python's venv module (Debian: python3-venv)"
     "$into/$1/bin/pip" install --quiet --disable-pip-version-check "$2"
@@ -80,5 +88,6 @@ once npm npm_install \
     typescript @types/node@22 @types/express \
     "claude-strict@npm:$claude@2.1.286" \
     "claude-latest@npm:$claude@latest"
+once issuer install_issuer oidc-provider@9
 once python1 pip_install python1 'mcp==1.30.*'
 once python2 pip_install python2 'mcp==2.*'

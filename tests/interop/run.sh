@@ -1,7 +1,7 @@
 #!/bin/sh
 # Runs the servers against real clients, the official conformance suite and nginx.
 #
-#   run.sh [GROUP...]     claude, sdks, conformance, tower, hosts, redis, oauth, proxy; all of them by default
+#   run.sh [GROUP...]     the groups in run.py, such as claude or conformance; all by default
 set -eu
 
 cd "$(dirname "$0")/../.."

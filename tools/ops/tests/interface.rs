@@ -85,13 +85,14 @@ fn a_mistake_in_an_option_stops_start_up_and_is_named() {
 }
 
 #[test]
-fn a_running_runsvdir_leads_to_svdir() {
+fn a_running_runsvdir_leads_to_the_option_for_its_directory() {
     let directory = tempfile::tempdir().unwrap();
     let stand_in = directory.path().join("runsvdir");
     write_script(&stand_in, "read -r _");
     let _running = Owned::spawn(Command::new(stand_in).stdin(std::process::Stdio::piped()));
     let mut ops = Ops::start(&[]);
-    wait_until("it is seen", || ops.refusal("service_status", json!({})).contains("SVDIR"));
+    let advice = "start mcplet-ops with --service-directory DIR";
+    wait_until("it is seen", || ops.refusal("service_status", json!({})).contains(advice));
     assert_mentions(output_of(Command::new(program()).arg("--help")), "SVDIR");
 }
 

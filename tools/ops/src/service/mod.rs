@@ -189,9 +189,10 @@ fn with_runit_hint(why: String) -> String {
     let processes = files::entries("/proc").unwrap_or_default();
     let is_runsvdir = |pid: &&String| files::text(format!("/proc/{pid}/comm")) == "runsvdir\n";
     match processes.iter().find(is_runsvdir) {
-        Some(pid) => format!(
-            "{why}. A runsvdir is running (pid {pid}): for its services, add `service-directory DIR` to the policy file, or start mcplet-ops with SVDIR=DIR"
-        ),
+        Some(pid) => {
+            let how = crate::config::how_to_set("--service-directory DIR");
+            format!("{why}. A runsvdir is running (pid {pid}): for its services, {how}")
+        }
         None => why,
     }
 }

@@ -49,6 +49,8 @@ fn each_resolver_has_its_own_answer_and_a_dead_forwarder_is_named() {
         expected
     );
     assert_mentions(&check["warnings"], "the forwarder 127.0.0.9#5353 failed");
+    let stale = "programs use 192.0.2.99 from /etc/hosts, but 127.0.0.2 answers 192.0.2.7";
+    assert_mentions(&check["warnings"], stale);
     drop(silent_forwarder);
 
     std::fs::write(host.path("etc/resolv.conf"), "search lan test\nnameserver 127.0.0.2").unwrap();
@@ -60,6 +62,10 @@ fn each_resolver_has_its_own_answer_and_a_dead_forwarder_is_named() {
     ] {
         let check = host.ops.call("dns_check", json!({"name": name}));
         assert_eq!(pick(&check["resolvers"][0], "outcome addresses completed"), expected);
+    }
+    for agreeing in ["192.0.2.7 db.test", "2001:db8::7 db.test"] {
+        std::fs::write(host.path("etc/hosts"), agreeing).unwrap();
+        assert!(!host.ops.call("dns_check", json!({}))["warnings"].to_string().contains("hosts"));
     }
     for name in ["secret.db.test", "db.test.secret", "secret.localhost"] {
         let refusal = host.ops.refusal("dns_check", json!({"name": name}));

@@ -6,7 +6,8 @@ use crate::config::{Config, how_to_set};
 use crate::dns::{self, Record};
 use crate::host::resolvers::{self, RESOLV_CONF, ResolvConf};
 use crate::target::{self, Host};
-use crate::{deadline, host, text};
+use crate::text::{self, Listed};
+use crate::{deadline, host};
 use mcplet::{Result, Schema, tool};
 use std::io::ErrorKind;
 use std::net::{IpAddr, SocketAddr};
@@ -80,6 +81,10 @@ pub fn dns_check(
         }
     }
     let hosts_file = Some(shown(&resolvers::in_hosts_file(&name))).filter(|it| !it.is_empty());
+    // It is usual for /etc/hosts to put the host's own name on loopback.
+    if let Some(listed) = hosts_file.as_ref().filter(|_| !is_own(&name)) {
+        warnings.extend(answers.iter().find_map(|answer| answer.disagreement(listed)));
+    }
     let name = if name.is_empty() { ".".into() } else { name };
     Ok(DnsCheck { warnings, host: host::name(), name, hosts_file, resolvers: answers })
 }
@@ -99,14 +104,17 @@ fn choose_name(config: &Config, written: Option<&str>) -> Result<String> {
     let Ok(Host::Name(name)) = Host::parse(written) else {
         return Err(fail_about("name ", written, &"expected a host name, with no port or scheme"));
     };
-    let is_own = name == "localhost" || name.eq_ignore_ascii_case(host::name());
-    if !is_own && !allowed.any(|known| *known == name) {
+    if !is_own(&name) && !allowed.any(|known| *known == name) {
         let how = how_to_set(&format!("--allow-target {name}"));
         return Err(fail(format_args!(
             "{name} is not allowed; to allow it, {how}. With no name, dns_check still tests the resolvers"
         )));
     }
     Ok(name)
+}
+
+fn is_own(name: &str) -> bool {
+    name == "localhost" || name.eq_ignore_ascii_case(host::name())
 }
 
 /// The servers to ask, each once.
@@ -159,6 +167,17 @@ impl Answer {
 
     fn address(&self) -> Option<SocketAddr> {
         resolvers::address(&self.server)
+    }
+
+    /// A warning, if this answer has none of the addresses of its IP version that /etc/hosts lists.
+    fn disagreement(&self, listed: &[String]) -> Option<String> {
+        let answered = self.addresses.as_ref()?;
+        let is_v6 = answered.first()?.contains(':');
+        let is_comparable = listed.iter().any(|it| it.contains(':') == is_v6);
+        (is_comparable && !listed.iter().any(|it| answered.contains(it))).then(|| {
+            let (listed, server, answered) = (Listed(listed), &self.server, Listed(answered));
+            format!("programs use {listed} from /etc/hosts, but {server} answers {answered}")
+        })
     }
 
     fn ask(&mut self, name: &str, candidates: &[String], until: Instant) {

@@ -56,6 +56,18 @@ fn a_file_has_numbered_masked_lines_and_a_directory_has_names() {
 }
 
 #[test]
+fn a_job_that_cron_skips_for_its_name_has_a_warning() {
+    let mut tree = Tree::new();
+    fs::create_dir(format!("{}/cron.d", tree.root)).unwrap();
+    for (name, is_skipped) in [("cron.d/a.cron", true), ("cron.d/a-b_1", false), ("a.cron", false)]
+    {
+        let path = tree.write(name, "* * * * * root true\n");
+        let file = tree.ops.call("read_config", json!({"path": path}));
+        assert_eq!(file["warning"].to_string().contains("cron skips"), is_skipped, "{name}");
+    }
+}
+
+#[test]
 fn a_long_file_is_read_in_pages_that_lose_no_line() {
     let mut tree = Tree::new();
     let path = tree.write("long", "option \"value\";\n".repeat(3_000));

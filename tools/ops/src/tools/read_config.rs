@@ -37,6 +37,7 @@ pub struct Configuration {
     /// How many lines or names there are, shown or not.
     total: u64,
     note: Option<String>,
+    warning: Option<&'static str>,
 }
 
 /// A configuration file with line numbers and its secrets masked, or a directory's names. Only under
@@ -56,7 +57,8 @@ pub fn read_config(
         return Err(fail_about("", path, &"expected an absolute path with no `..`"));
     }
     let (roots, skipped) = (config.configs.clone(), from_line.saturating_sub(1) as usize);
-    let work = move || find(&roots, &wanted)?.map(|found| describe(&found, skipped)).transpose();
+    let work =
+        move || find(&roots, &wanted)?.map(|found| describe(&wanted, &found, skipped)).transpose();
     let read =
         deadline::within(path, TIME_LIMIT, work).map_err(|why| fail_about("", path, &why))?;
     read.ok_or_else(|| {
@@ -102,7 +104,7 @@ fn find(roots: &[String], wanted: &Path) -> io::Result<Option<Found>> {
     Ok(Some(found))
 }
 
-fn describe(found: &Found, skipped: usize) -> io::Result<Configuration> {
+fn describe(wanted: &Path, found: &Found, skipped: usize) -> io::Result<Configuration> {
     let metadata = &found.metadata;
     let (total, mut shown): (_, Vec<_>) = if metadata.is_dir() {
         let names = entries(&found.pinned())?;
@@ -128,10 +130,21 @@ fn describe(found: &Found, skipped: usize) -> io::Result<Configuration> {
         owner: host::accounts::Accounts::read().name(metadata.uid()),
         total: total as u64,
         note,
+        warning: is_skipped_by_cron(wanted).then_some(
+            "Debian's cron skips a file whose name has anything but letters, digits, _ and -",
+        ),
         ..Configuration::default()
     };
     *(if metadata.is_dir() { &mut read.entries } else { &mut read.lines }) = Some(shown);
     Ok(read)
+}
+
+/// Such a job looks right, and nothing logs that it never runs.
+fn is_skipped_by_cron(path: &Path) -> bool {
+    let directories = ["cron.d", "cron.hourly", "cron.daily", "cron.weekly", "cron.monthly"];
+    let is_job = path.parent().is_some_and(|it| directories.iter().any(|name| it.ends_with(name)));
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
+    is_job && path.file_name().is_some_and(|name| !name.as_encoded_bytes().iter().all(is_plain))
 }
 
 /// A stray control character may be the very mistake that is sought, so it is spelt out.

@@ -6,7 +6,7 @@ use common::*;
 use serde_json::json;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 /// Writes bytes that no file system can compress, and gives the space that they took.
@@ -88,4 +88,18 @@ fn empty_files_are_no_hogs_and_a_relative_path_is_refused() {
     for tool in ["disk_hogs", "disk_usage"] {
         assert_mentions(ops.refusal(tool, json!({"path": "."})), "absolute path");
     }
+}
+
+#[test]
+fn a_path_has_its_own_permissions_and_those_of_each_directory_above_it() {
+    let directory = tempfile::tempdir().unwrap();
+    let root = directory.path().canonicalize().unwrap();
+    let file = root.join("file");
+    fs::write(&file, "").unwrap();
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o604)).unwrap();
+    fs::set_permissions(&root, fs::Permissions::from_mode(0o1750)).unwrap();
+    let mut stat = std::process::Command::new("stat");
+    let expected = output_of(stat.args(["-c", "%a %U:%G %n"]).args(file.ancestors()));
+    let usage = Ops::start(&[]).call("disk_usage", json!({"path": file}));
+    assert_eq!(usage["permissions"], json!(expected.lines().collect::<Vec<_>>()));
 }

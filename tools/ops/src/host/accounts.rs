@@ -11,6 +11,11 @@ impl Accounts {
         Self(files::text("/etc/passwd"))
     }
 
+    /// The local groups, whose file has its names and numbers in the same fields.
+    pub fn groups() -> Self {
+        Self(files::text("/etc/group"))
+    }
+
     /// The account's name, or its number if it has none here.
     pub fn name(&self, uid: u32) -> String {
         let name = self.0.lines().find_map(|line| {

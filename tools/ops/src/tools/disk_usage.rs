@@ -2,11 +2,14 @@
 
 use super::rows::{ROOM, fit, nonzero};
 use super::{fail, fail_about, gib, given, percent};
+use crate::host::accounts::Accounts;
 use crate::host::mounts::{self, Mount, Space};
-use crate::{deadline, host};
+use crate::{deadline, host, text};
 use mcplet::{Result, Schema, tool};
 use std::cmp::Reverse;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 /// What each further mount gets once hung ones have used up the deadline.
@@ -19,6 +22,8 @@ pub struct DiskUsage {
     /// Fullest first.
     filesystems: Vec<FileSystem>,
     omitted: Option<u64>,
+    /// `MODE OWNER:GROUP PATH` of the path, and then of each directory above it.
+    permissions: Option<Vec<String>>,
 }
 
 #[derive(Schema)]
@@ -43,7 +48,7 @@ pub struct FileSystem {
 }
 
 /// Space and inodes, used and free, for one path's file system or for every real one, fullest
-/// first.
+/// first. With a path, also the mode and owner of it and of each directory above it.
 #[tool(read_only, closed_world)]
 pub fn disk_usage(
     /// Any absolute path on the file system. Omit for all.
@@ -56,6 +61,10 @@ pub fn disk_usage(
         Some(path) => {
             let space = locate(path)?;
             usage.add(mounts::holding(&mounts, &space.path), &space);
+            match permissions(space.path) {
+                Ok(rows) => usage.permissions = Some(rows),
+                Err(error) => usage.warnings.push(format!("cannot read its permissions: {error}")),
+            }
         }
         None => usage = DiskUsage::of_every_mount(&mounts),
     }
@@ -63,6 +72,21 @@ pub fn disk_usage(
     usage.filesystems.sort_by_key(|row| Reverse(row.used_percent.max(row.inodes_used_percent)));
     usage.omitted = nonzero(fit(&mut usage.filesystems, ROOM - ROOM / 4));
     Ok(usage)
+}
+
+/// "Permission denied" names a file, but the cause is often a directory above it.
+fn permissions(path: PathBuf) -> io::Result<Vec<String>> {
+    deadline::within(&path.display().to_string(), deadline::FILE_SYSTEM, move || {
+        let (users, groups, mut rows) = (Accounts::read(), Accounts::groups(), Vec::new());
+        for step in path.ancestors() {
+            let metadata = step.metadata()?;
+            let (owner, group) = (users.name(metadata.uid()), groups.name(metadata.gid()));
+            let step = text::excerpt(&step.to_string_lossy(), 200);
+            rows.push(format!("{:o} {owner}:{group} {step}", metadata.mode() & 0o7777));
+        }
+        fit(&mut rows, ROOM / 2);
+        Ok(rows)
+    })
 }
 
 pub fn mount_table() -> Result<Vec<Mount>> {

@@ -227,3 +227,20 @@ fn what_host_status_could_not_read_is_not_passed_as_healthy() {
     let own = &host.ops.call("list_processes", json!({"pid": 1}))["processes"][0];
     assert!(own["cpu_percent"].as_f64().unwrap() <= 400.0, "{own}");
 }
+
+#[test]
+#[ignore = "needs root and iproute2"]
+fn a_process_shows_the_paths_that_are_read_only_for_it_alone() {
+    let mut host = Sandbox::new(
+        "mkdir -p data/state fixed; mount -t tmpfs -o ro fixed fixed
+        unshare --mount sh -ec 'mount --bind data data; mount --bind data/state data/state
+            mount -o remount,bind,ro data; touch ready; exec sleep 600' &
+        echo $! >pid; until [ -e ready ]; do sleep 0.1; done",
+    );
+    let keys = "read_only_paths writable_paths";
+    host.ops.call("whoami", json!({}));
+    let confined = host.ops.call("inspect_process", json!({"pid": host.numbers("pid")[0]}));
+    assert_eq!(pick(&confined, keys), json!([[host.path("data")], [host.path("data/state")]]));
+    let free = host.ops.call("inspect_process", json!({"pid": 1}));
+    assert_eq!(pick(&free, keys), json!([null, null]));
+}

@@ -127,6 +127,7 @@ mod tests {
             std::fs::write(point.path().join(name), content).unwrap();
         }
         let mount = Mount {
+            is_read_only: false,
             device: "0:1".into(),
             root: root.into(),
             point: point.path().into(),

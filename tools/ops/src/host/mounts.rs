@@ -27,6 +27,8 @@ pub struct Mount {
     pub source: String,
     /// Those of the file system, not of this mount of it.
     pub options: String,
+    /// This mount is, whether or not its file system is.
+    pub is_read_only: bool,
 }
 
 impl Mount {
@@ -34,6 +36,7 @@ impl Mount {
         let mut fields = line.split(|&byte| byte == b' ');
         let device = text::lossy(fields.nth(2)?);
         let (root, point) = (unescape(fields.next()?), unescape(fields.next()?));
+        let is_read_only = fields.next()?.starts_with(b"ro");
         fields.find(|field| field == b"-")?;
         Some(Self {
             device,
@@ -42,6 +45,7 @@ impl Mount {
             kind: text::lossy(fields.next()?),
             source: unescape(fields.next()?).display().to_string(),
             options: text::lossy(fields.next()?),
+            is_read_only,
         })
     }
 
@@ -90,21 +94,45 @@ pub fn all() -> io::Result<Vec<Mount>> {
     Ok(parse(&fs::read("/proc/self/mountinfo")?))
 }
 
+/// Every mount that another process can see.
+pub fn seen_by(pid: u32) -> io::Result<Vec<Mount>> {
+    Ok(parse(&fs::read(format!("/proc/{pid}/mountinfo"))?))
+}
+
+/// The mount points that are read-only in `theirs` and writable in `ours`, as under systemd's
+/// `ProtectSystem=`, and the writable ones below those.
+pub fn sandboxed<'a>(theirs: &'a [Mount], ours: &[Mount]) -> [Vec<&'a Path>; 2] {
+    let is_writable_here = |mount: &Mount| {
+        holding(ours, &mount.point).is_some_and(|it| it.device == mount.device && !it.is_read_only)
+    };
+    let read_only = storage(theirs).filter(|it| it.is_read_only && is_writable_here(it));
+    let read_only: Vec<_> = read_only.map(|it| &*it.point).collect();
+    let is_below = |mount: &Mount| read_only.iter().any(|point| mount.point.starts_with(point));
+    let writable =
+        storage(theirs).filter(|it| !it.is_read_only && is_below(it)).map(|it| &*it.point);
+    let writable = writable.collect();
+    [read_only, writable]
+}
+
 /// The mount that holds `path`, which has no symbolic links in it.
 pub fn holding<'a>(mounts: &'a [Mount], path: &Path) -> Option<&'a Mount> {
     let above = mounts.iter().filter(|mount| path.starts_with(&mount.point));
     above.max_by_key(|mount| mount.point.as_os_str().len())
 }
 
+/// The mounts that can store files, less those that a later one covers.
+fn storage(mounts: &[Mount]) -> impl Iterator<Item = &Mount> {
+    mounts.iter().enumerate().filter_map(|(index, mount)| {
+        let covered = mounts[index + 1..].iter().any(|later| later.point == mount.point);
+        let of_kernel = mount.point.starts_with("/sys") || mount.point.starts_with("/proc");
+        (!(covered || of_kernel || mount.is_one_of(VIRTUAL) || mount.is_image())).then_some(mount)
+    })
+}
+
 /// One mount for each file system that can fill up.
 pub fn real(mounts: &[Mount]) -> Vec<&Mount> {
     let mut real: Vec<&Mount> = Vec::new();
-    for (index, mount) in mounts.iter().enumerate() {
-        let covered = mounts[index + 1..].iter().any(|later| later.point == mount.point);
-        let of_kernel = mount.point.starts_with("/sys") || mount.point.starts_with("/proc");
-        if covered || of_kernel || mount.is_one_of(VIRTUAL) || mount.is_image() {
-            continue;
-        }
+    for mount in storage(mounts) {
         match real.iter_mut().find(|known| known.device == mount.device) {
             Some(known) if mount.point.as_os_str().len() < known.point.as_os_str().len() => {
                 *known = mount;

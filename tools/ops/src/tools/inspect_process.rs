@@ -6,13 +6,14 @@ use super::{RIGHT_TO_INSPECT, fail, percent, unseen_processes};
 use crate::host::accounts::Accounts;
 use crate::host::cgroup::Owner;
 use crate::host::processes::{Proc, Status, TICKS_PER_SECOND};
-use crate::host::{self, sockets};
+use crate::host::{self, mounts, sockets};
 use crate::text;
 use mcplet::{Result, Schema, tool};
 use rustix::io::Errno;
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
 use std::ops::ControlFlow;
+use std::path::Path;
 
 pub const OPEN_FILES: &str = "Max open files";
 
@@ -58,12 +59,17 @@ pub struct Inspection {
     descriptors_by_kind: Option<BTreeMap<String, u64>>,
     /// The first twenty.
     open_files: Option<Vec<String>>,
+    /// Mounts that are writable on the host, but not for this process.
+    read_only_paths: Option<Vec<String>>,
+    /// The writable mounts below those.
+    writable_paths: Option<Vec<String>>,
     tcp_by_state: Option<BTreeMap<String, u64>>,
     listening_ports: Option<Vec<u16>>,
 }
 
 /// One process: descriptors against their limit, open files, TCP sockets by state, threads and what
-/// they wait on, memory, disk I/O, parent and unit. Never arguments or environment.
+/// they wait on, memory, disk I/O, parent, unit, and paths that its sandbox makes read-only. Never
+/// arguments or environment.
 #[tool(read_only, closed_world)]
 pub fn inspect_process(#[arg(min = 1)] pid: u32) -> Result<Inspection> {
     let proc = Proc::open().map_err(fail)?;
@@ -113,6 +119,7 @@ pub fn inspect_process(#[arg(min = 1)] pid: u32) -> Result<Inspection> {
         }
         Err(error) => it.skip_for("open files, sockets and waits", error),
     }
+    it.read_sandbox();
     it.warn();
     Ok(it)
 }
@@ -199,6 +206,24 @@ impl Inspection {
             self.waits_on = Some(waits);
         } else if matches!(self.state, "sleeping" | "uninterruptible") {
             self.skip("what it waits on", &"the kernel does not say");
+        }
+    }
+
+    fn read_sandbox(&mut self) {
+        match (mounts::seen_by(self.pid), mounts::all()) {
+            (Ok(theirs), Ok(ours)) => {
+                let shown = |points: Vec<&Path>| {
+                    let points = points.iter().map(|it| text::excerpt(&it.to_string_lossy(), 200));
+                    let mut points = points.collect();
+                    fit(&mut points, 1_000);
+                    Some(points).filter(|points| !points.is_empty())
+                };
+                [self.read_only_paths, self.writable_paths] =
+                    mounts::sandboxed(&theirs, &ours).map(shown);
+            }
+            // It has no mounts any more.
+            _ if self.state == "zombie" => {}
+            (Err(error), _) | (_, Err(error)) => self.skip("its mounts", &error),
         }
     }
 

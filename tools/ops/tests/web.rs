@@ -111,7 +111,7 @@ const SITES: &str = r#"key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'
         openssl ca -batch -config ca.conf -cert ca.crt -keyfile ca.key -in request -out $name.crt "$@"
     }
     issue good.test -days 30
-    issue old.test -startdate 20200101000000Z -enddate 20200304050607Z
+    issue old.test -startdate 20200101000000Z -enddate 20200304050607Z; cat ca.crt >>old.test.crt
     mount -t tmpfs certs /etc/ssl/certs; cp ca.crt /etc/ssl/certs/ca-certificates.crt
     cp ca.crt "/etc/ssl/certs/$(openssl x509 -hash -noout -in ca.crt).0"
     truncate -s 5G index.html; mkdir temp
@@ -144,6 +144,7 @@ fn https_gives_the_certificate_and_the_status_through_openssl_or_curl() {
         assert_eq!(pick(&old["certificate"], "names expires"), facts);
         assert_mentions(&old["certificate"]["issuer"], "Test CA");
         assert_mentions(&old["certificate"]["problems"], "expired");
+        assert_eq!([&good, &old].map(|it| &it["certificate"]["chain_length"]), [1, 2]);
 
         for other_name in ["https://localhost", "https://127.0.0.1"] {
             assert_eq!(check(other_name, "")["outcome"], "bad_certificate");

@@ -20,6 +20,8 @@ pub struct Certificate {
     expires: Option<String>,
     /// Whole days; negative ones have passed since it expired.
     days_left: Option<i64>,
+    /// How many certificates the server sent. With 1, an unknown issuer may be a missing intermediate.
+    chain_length: Option<u64>,
     /// Why its details are missing.
     note: Option<String>,
 }
@@ -42,8 +44,14 @@ impl Certificate {
             valid_from: field("Not Before:").or(field("Start date:")).and_then(time).map(rfc3339),
             expires: Some(rfc3339(expires)),
             days_left: Some((expires as i64 - now as i64) / 86_400),
+            chain_length: None,
             note: None,
         })
+    }
+
+    /// Records how many certificates were sent, unless the program showed none.
+    pub fn in_chain_of(self, length: usize) -> Self {
+        Self { chain_length: (length > 0).then_some(length as u64), ..self }
     }
 
     /// One that was verified, and could not be described.

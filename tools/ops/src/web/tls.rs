@@ -84,7 +84,12 @@ fn with_openssl(
         converse(openssl, &["x509", "-noout", "-text"], &pem, Instant::now() + GRACE, |_| false)?;
     let certificate = Certificate::parse(&description, problems.clone(), host::now())
         .unwrap_or_else(|| Certificate::undescribed(problems, "openssl x509 did not give them"));
-    Ok(Reply { status, certificate: Some(certificate) })
+    // Each certificate that was sent is listed as ` 0 s:SUBJECT`.
+    let is_listed = |line: &&str| {
+        line.split_once(" s:").is_some_and(|(index, _)| index.trim().parse::<u8>().is_ok())
+    };
+    let length = handshake.lines().filter(is_listed).count();
+    Ok(Reply { status, certificate: Some(certificate.in_chain_of(length)) })
 }
 
 /// The server's reply, among the notes that `openssl s_client` prints about the connection.
@@ -168,5 +173,6 @@ fn with_curl(
     let certificate = Certificate::parse(chain, problems.clone(), host::now()).or_else(|| {
         was_seen.then(|| Certificate::undescribed(problems, "that takes openssl, or curl 7.88"))
     });
+    let certificate = certificate.map(|it| it.in_chain_of(chain.matches(PEM_START).count()));
     Ok(Reply { status, certificate })
 }

@@ -239,6 +239,8 @@ fn by_name(line: &str, word: &Range<usize>) -> Option<Range<usize>> {
     let is_harmless = SWITCHES.iter().any(|switch| text.eq_ignore_ascii_case(switch))
         || DIRECTORIES.iter().any(|directory| text.starts_with(directory))
         || text.starts_with('/') && [".key", ".pem"].iter().any(|ending| text.ends_with(ending))
+        // sudo logs its working directory so.
+        || name == "PWD" && text.starts_with('/') && line[value.end..].starts_with(" ; USER=")
         || matches!(text, "" | "{");
     (!is_harmless).then_some(value)
 }
@@ -291,6 +293,7 @@ mod tests {
         ("rocommunity S3CR 192.0.2.0/24", "rocommunity *** 192.0.2.0/24"),
         ("CMD (mysqldump -uroot -pS3CR shop)", "CMD (mysqldump -uroot -p*** shop)"),
         ("curl -u ann:S3CR http://a:81/", "curl -u ann:*** http://a:81/"),
+        ("odbc UID=a;PWD=/S3CR failed", "odbc UID=a;PWD=*** failed"),
         ("requirepass S3CR", "requirepass ***"),
         ("\toption key 'S3CR'", "\toption key '***'"),
         ("run --password S3CR --fast", "run --password *** --fast"),
@@ -318,6 +321,7 @@ mod tests {
             "    proxy_pass http://127.0.0.1:8080/@me;",
             "ssl_certificate_key /etc/ssl/private/site.key;",
             "PasswordAuthentication no",
+            "sudo[9]: ann : PWD=/data ; USER=root ; COMMAND=/usr/bin/id",
             "cannot load key=/data/site.key",
             "web.service:3: Unknown key 'ExecStrat' in section [Service]",
             "Access denied (using password: YES)",

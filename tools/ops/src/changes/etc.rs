@@ -37,6 +37,12 @@ pub fn read(timeline: &mut Timeline) -> Result<()> {
     }
 }
 
+/// `useradd` and its kin leave such a copy beside each file that they change.
+fn is_account_backup(path: &Path) -> bool {
+    let copies = ["passwd-", "shadow-", "group-", "gshadow-", "subuid-", "subgid-"];
+    copies.iter().any(|name| path.ends_with(name))
+}
+
 impl Walk {
     /// Gives the time of the last change to `path` itself. It is the inode's time, which also moves
     /// for `chmod` and for a file that is moved into place with an old date.
@@ -45,7 +51,11 @@ impl Walk {
         let (time, mut newest_inside) = (metadata.ctime(), 0);
         // etckeeper's history, runit's state and lock files change all the time, and are not settings.
         let is_lock = path.extension().is_some_and(|ending| ending == "lock");
-        if path.ends_with(".git") || path.ends_with("supervise") || is_lock {
+        if path.ends_with(".git")
+            || path.ends_with("supervise")
+            || is_lock
+            || is_account_backup(path)
+        {
             return time;
         }
         if metadata.is_dir() {
@@ -67,5 +77,22 @@ impl Walk {
             self.changed.push((time, format!("{}{how}", path.display())));
         }
         time
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_copies_that_useradd_leaves_are_not_changes() {
+        let etc = tempfile::tempdir().unwrap();
+        for name in ["passwd-", "gshadow-", "passwd"] {
+            std::fs::write(etc.path().join(name), "").unwrap();
+        }
+        let mut walk = Walk::default();
+        walk.visit(etc.path(), &etc.path().metadata().unwrap(), 0);
+        let names: Vec<_> = walk.changed.iter().flat_map(|it| it.1.rsplit('/').next()).collect();
+        assert_eq!(names, ["passwd"]);
     }
 }

@@ -9,7 +9,9 @@ pub struct Target {
     pub triple: &'static str,
     /// Its other names: the triple's first word, and what `uname -m` and distributions say.
     names: &'static [&'static str],
-    /// Whether a static file can be position-independent.
+    /// Whether a static file can be position-independent. On MIPS the start-up code adds the load
+    /// address to every entry of the offset table, also to the null of a weak symbol that is absent.
+    /// The standard library then calls `__cxa_thread_atexit_impl`, which musl does not have.
     pub pie: bool,
 }
 

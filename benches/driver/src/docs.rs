@@ -36,7 +36,9 @@ fn headline(run: &Run) -> String {
         "Over floor",
         "Target",
     ];
-    let rows = run.rows.iter().filter(|row| row.group == "headline").map(|row| {
+    // The sizes stand in docs/shipping.md.
+    let shown = |row: &&Outcome| row.group == "headline" && !row.id.starts_with("size-");
+    let rows = run.rows.iter().filter(shown).map(|row| {
         let mut cells = vec![format!("{}, {}", row.title, row.unit)];
         cells.extend(
             head[1..7]

@@ -93,6 +93,10 @@ def ops_reports_a_file_over_4_gib() -> None:
 
 
 def ops_reports_the_right_ports() -> None:
+    # /proc gives an address in the kernel's byte order, which a program must take to be its own.
+    # Under an emulator of the other order, the right reading is therefore the reverse.
+    order = "big" if FILES.name.startswith("mips-") else "little"
+    address = "127.0.0.1" if order == sys.byteorder else "1.0.0.127"
     for protocol, kind in ("tcp", socket.SOCK_STREAM), ("udp", socket.SOCK_DGRAM):
         with socket.socket(type=kind) as listener:
             listener.bind(("127.0.0.1", 0))
@@ -101,7 +105,7 @@ def ops_reports_the_right_ports() -> None:
             port = listener.getsockname()[1]
             rows = call("mcplet-ops", "listening_ports", {"port": port})["structuredContent"]
             seen = [(r["protocol"], r["address"], r["port"], r["pid"]) for r in rows["listeners"]]
-            assert (protocol, "127.0.0.1", port, os.getpid()) in seen, rows
+            assert (protocol, address, port, os.getpid()) in seen, rows
 
 
 CHECKS = [

@@ -34,7 +34,7 @@ fn formats() -> String {
     let mut numbers: Vec<u32> = (0..100).collect();
     numbers.sort_unstable_by_key(|number| number % 3);
     let error = io::Error::other("é");
-    format!("{:?} {error:?} {from_c:?} {numbers:?} own flag: {}", Some(3), cfg!(own_flag))
+    format!("{:?} {error:?} {from_c:?} {numbers:?}", Some(3))
 }
 
 /// Panic.

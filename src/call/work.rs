@@ -79,6 +79,13 @@ impl Work {
         matches!(self, Work::Blocking(work) if !work.call.turn().is_parked())
     }
 
+    /// Gives up its place in the line for a thread, or the thread that it has been granted there.
+    pub fn leave_line(&mut self) {
+        if let Work::Blocking(work) = self {
+            work.wanted = Wanted::default();
+        }
+    }
+
     /// Whether it is a plain function whose last turn on the pool was quick.
     pub fn was_quick(&self) -> bool {
         matches!(self, Work::Blocking(work) if work.signal.was_quick.load(SeqCst))

@@ -235,6 +235,8 @@ impl Running {
                     if let Some(needed) =
                         self.started.missing_reply_room().filter(|_| !work.is_on_thread())
                     {
+                        // Calls that have room may be waiting for the thread that this one was given.
+                        work.leave_line();
                         self.started.reply_room = None;
                         let (admission, claim) = (
                             self.runtime.context().admission(),

@@ -11,6 +11,7 @@ mod client;
 mod cuts;
 mod framing;
 mod limits;
+mod neighbours;
 mod pressure;
 mod shutdown;
 mod stdio;

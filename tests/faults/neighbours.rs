@@ -1,0 +1,92 @@
+//! What one careless or greedy client must not do to the others, or to its own later calls.
+
+use std::io::Write;
+use std::net::{SocketAddr, TcpListener};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use mcplet::smol::lock::Semaphore;
+use mcplet::{Confirmed, Handle, Instance, Limit, Server, resource, tool};
+use serde_json::{Value, json};
+
+use crate::client::*;
+use crate::framing::framed;
+use crate::support::eventually;
+use crate::support::http::{Connection, Request, events};
+
+static REPORTS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(0));
+
+/// Block a thread until the test says, then give a megabyte.
+#[tool(read_only)]
+fn report() -> String {
+    REPORTS.acquire_blocking().forget();
+    "x".repeat(1 << 20)
+}
+
+/// Ask two things in one round.
+#[tool(destructive)]
+async fn ask_twice(#[ask("One?")] _one: Confirmed, #[ask("Two?")] _two: Confirmed) -> String {
+    "confirmed".into()
+}
+
+/// Say that this many notes have changed.
+#[tool(read_only)]
+async fn touch(#[state] handle: &Handle, notes: u32) -> String {
+    (0..notes).for_each(|n| handle.resource_updated(&format!("note://{n}")));
+    "touched".into()
+}
+
+/// A note, whose text is its name.
+#[resource("note://{name}")]
+async fn note(name: String) -> String {
+    name
+}
+
+static SERVER: Server = Server::new("neighbours", "1.0.0")
+    .resource_updates()
+    .resources(&[note::RESOURCE])
+    .tools(&[report::TOOL, ask_twice::TOOL, touch::TOOL]);
+
+/// Serves this file's tools in this process.
+fn serve_own(limits: &[(Limit, u32)]) -> (Instance, SocketAddr) {
+    let (mut setup, listener) = (SERVER.setup(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let (address, handle) = (listener.local_addr().unwrap(), setup.handle());
+    setup.state(handle);
+    limits.iter().for_each(|&(limit, value)| _ = setup.limit(limit, value));
+    (setup.serve_http(listener).unwrap(), address)
+}
+
+fn health() -> Request {
+    Request::new("GET", "/healthz")
+}
+
+/// Sends bytes and leaves the response unread. The server has had a few turns at them on return.
+fn start(address: SocketAddr, bytes: impl AsRef<[u8]>) -> Connection {
+    let mut connection = Connection::open(address);
+    connection.write(bytes);
+    (0..4).for_each(|_| assert_eq!(health().send(address).status, 200));
+    connection
+}
+
+fn from(user: &str, request: Request) -> Request {
+    request.with("authorization", &format!("Bearer user-{user}"))
+}
+
+#[test]
+fn calls_that_wait_for_threads_and_for_reply_room_do_not_wait_for_each_other() {
+    let (_instance, address) =
+        serve_own(&[(Limit::BlockingThreads, 1), (Limit::BufferedBytes, 8_000_000)]);
+    let request = post("report", json!({})).with("accept", "application/json").bytes();
+    // These join the line for the thread before the size of a reply is known.
+    let mut calls: Vec<_> = (0..4).map(|_| start(address, &request)).collect();
+    REPORTS.add_permits(1);
+    assert_eq!(calls.remove(0).response().status, 200);
+    // These take all the room for replies, and then join the line.
+    calls.extend((0..8).map(|_| start(address, &request)));
+    REPORTS.add_permits(calls.len());
+    std::thread::scope(|scope| {
+        for mut call in calls {
+            scope.spawn(move || assert_eq!(text(&call.response().json()).len(), 1 << 20));
+        }
+    });
+}

@@ -8,7 +8,7 @@ use super::peer::Peer;
 use super::reply::LONG_RESULT;
 use super::running::Handled;
 use super::runtime::Runtime;
-use crate::admission::{Admission, Holder, Kind, Lease};
+use crate::admission::{Admission, Holder, Kind, LIGHT_REPLY, Lease};
 use crate::buffer::SMALL;
 use crate::json::{Json, Writer};
 use crate::limits::Limit;
@@ -49,7 +49,7 @@ pub(super) fn handle(
         Batch { replies: Some(Writer::new()), running: Vec::new(), lease: None, admission, holder };
     for message in messages.items() {
         let mut reply = Outbox::default();
-        if batch.lease.as_ref().is_some_and(Lease::is_debt) {
+        if batch.is_full() {
             // The replies so far have used up the client's share, so the rest is not started.
             if let Some(id) = message.get("id").filter(|_| message.get("method").is_some()) {
                 batch.admission.busy(Limit::BufferedBytes).write(Some(id), &mut reply.text);
@@ -82,6 +82,18 @@ struct Batch {
 }
 
 impl Batch {
+    /// Whether its client has no room for more replies. The lease alone does not tell: a client's
+    /// only reply is granted whatever its size.
+    fn is_full(&self) -> bool {
+        let more = self.holder.bytes(Kind::Reply, SMALL + 1);
+        self.lease.as_ref().is_some_and(|it| it.is_debt() || self.admission.take(more).is_err())
+    }
+
+    /// Whether its calls must not wait for room, since it frees its own only when all have ended.
+    fn holds_room(&self) -> bool {
+        self.lease.as_ref().is_some_and(|lease| lease.amount() > LIGHT_REPLY)
+    }
+
     /// Adds a reply, and counts the replies if there are more than `uncounted` bytes of them.
     fn keep(&mut self, reply: &mut Outbox, uncounted: usize) {
         let Some(replies) = &mut self.replies else { return };
@@ -114,9 +126,12 @@ impl Batch {
 
 impl Exchange for Batch {
     fn poll_next(&mut self, cx: &mut Context<'_>, out: &mut Outbox) -> Poll<Step> {
-        let mut step = Poll::Pending;
+        let (mut step, held_room) = (Poll::Pending, self.holds_room());
         for mut exchange in std::mem::take(&mut self.running) {
             let mut written = Outbox::default();
+            if held_room {
+                exchange.forbid_waiting();
+            }
             match exchange.poll_next(cx, &mut written) {
                 Poll::Ready(Step::Reply(_)) => self.keep(&mut written, 0),
                 Poll::Ready(Step::End) => {}
@@ -129,6 +144,10 @@ impl Exchange for Batch {
             }
         }
         if !self.running.is_empty() {
+            if self.holds_room() && !held_room {
+                // Those that wait already must be told.
+                cx.waker().wake_by_ref();
+            }
             return step;
         }
         Poll::Ready(if self.write(out) { Step::Reply(Replied::Result) } else { Step::End })

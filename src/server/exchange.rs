@@ -100,6 +100,9 @@ pub(crate) trait Exchange: Send {
         false
     }
 
+    /// Has it fail where it would wait for room for its reply.
+    fn forbid_waiting(&mut self) {}
+
     /// Whether it holds, or waits for, any of `limit`.
     fn uses(&self, limit: Limit) -> bool {
         matches!(limit, Limit::Calls | Limit::BufferedBytes)

@@ -142,6 +142,7 @@ impl Started {
             runtime: runtime.clone(),
             holder,
             wanted: Wanted::default(),
+            may_wait: true,
             started: self,
         }))
     }
@@ -216,6 +217,7 @@ struct Running {
     runtime: Arc<Runtime>,
     holder: Holder,
     wanted: Wanted,
+    may_wait: bool,
 }
 
 impl Running {
@@ -242,8 +244,16 @@ impl Running {
                             self.runtime.context().admission(),
                             self.holder.bytes(Kind::Reply, needed),
                         );
-                        self.started.reply_room =
-                            Some(ready!(self.wanted.poll(admission, claim, cx)));
+                        match self.wanted.poll(admission, claim, cx) {
+                            Poll::Ready(room) => self.started.reply_room = Some(room),
+                            Poll::Pending if self.may_wait => return Poll::Pending,
+                            Poll::Pending => {
+                                let busy = admission.busy(Limit::BufferedBytes);
+                                self.stage = Stage::Ended(Some(Err(busy.into())));
+                                self.wanted = Wanted::default();
+                                continue;
+                            }
+                        }
                     }
                     self.wanted = Wanted::default();
                     let outcome = ready!(Pin::new(&mut *work).poll(cx));
@@ -284,6 +294,10 @@ impl Exchange for Running {
     fn disconnect(&mut self) -> bool {
         self.started.call.mailbox().disconnect();
         !self.started.call.info().revision.disconnect_cancels
+    }
+
+    fn forbid_waiting(&mut self) {
+        self.may_wait = false;
     }
 
     fn uses(&self, limit: Limit) -> bool {

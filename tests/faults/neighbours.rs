@@ -73,6 +73,25 @@ fn from(user: &str, request: Request) -> Request {
 }
 
 #[test]
+fn a_batch_whose_replies_outgrow_its_share_ends_and_answers_every_id() {
+    let (_server, address) = serve("--limit buffered-bytes=8000000");
+    // A long request does not look for room before it makes its reply.
+    for padding in [0, 40_000] {
+        let fill = |id| {
+            let mut call = old_call(id, "fill", json!({"bytes": 1 << 20}));
+            call["params"]["_meta"]["padding"] = json!("x".repeat(padding));
+            call
+        };
+        let batch = Request::post(Value::from_iter((0..20).map(fill)));
+        let replies = batch.with("accept", "application/json").send(address).json();
+        let replies = replies.as_array().unwrap();
+        let refused = replies.iter().filter_map(|reply| reply["error"]["message"].as_str());
+        let refused = refused.filter(|why| why.contains("buffered-bytes")).count();
+        assert!(replies.len() == 20 && (10..20).contains(&refused), "{refused} were refused");
+    }
+}
+
+#[test]
 fn calls_that_wait_for_threads_and_for_reply_room_do_not_wait_for_each_other() {
     let (_instance, address) =
         serve_own(&[(Limit::BlockingThreads, 1), (Limit::BufferedBytes, 8_000_000)]);

@@ -109,3 +109,21 @@ fn calls_that_wait_for_threads_and_for_reply_room_do_not_wait_for_each_other() {
         }
     });
 }
+
+#[test]
+fn chunked_bodies_stay_within_the_buffered_bytes_however_they_are_cut() {
+    let (_server, address) = serve("--limit buffered-bytes=8000000");
+    let chunk = |size: usize| format!("{size:x}\r\n{}\r\n", " ".repeat(size));
+    // With its head this is a large request, and without it a small one.
+    let first = framed(&echo(""), "transfer-encoding: chunked\r\n") + &chunk(32 << 10);
+    let uploads: Vec<_> = (0..10).map(|_| start(address, &first)).collect();
+    std::thread::scope(|scope| {
+        for mut socket in uploads.iter().map(|upload| upload.0.get_ref()) {
+            socket.set_write_timeout(Some(Duration::from_millis(300))).unwrap();
+            scope.spawn(move || socket.write_all(chunk(3_000_000).as_bytes()).is_ok());
+        }
+    });
+    let heap = text(&post("allocated", json!({})).send(address).json());
+    let [_, bytes]: [usize; 2] = serde_json::from_str(&heap).unwrap();
+    assert!(bytes < 12_000_000, "{bytes} bytes are held");
+}

@@ -193,7 +193,10 @@ impl Framing {
                 *body = Body::Length(length);
                 None
             }
-            length if length > SMALL => Some(Need::RestOfBody(admitted.most_bytes)),
+            // Room is found only once, so a request that is large by any measure asks for the most.
+            length if length.max(self.input.len() - self.served) > SMALL => {
+                Some(Need::RestOfBody(admitted.most_bytes))
+            }
             _ => Some(Need::RestOfBody(self.input.len() - self.served)),
         })
     }

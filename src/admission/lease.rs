@@ -132,6 +132,12 @@ impl Admission {
         self.grant(&mut state, claim, is_debt)
     }
 
+    /// A lease in place of one whose holder has been told to give it up. It is never a debt, which
+    /// would leave that place free for yet another, and hide how much its new holder has.
+    pub fn take_over(self: &Arc<Self>, claim: Claim) -> Lease {
+        self.grant(&mut lock(&self.state), claim, false)
+    }
+
     /// Joins the line for a claim that [`take`](Admission::take) has refused.
     fn wait(self: &Arc<Self>, claim: Claim) -> Waiting {
         let mut state = lock(&self.state);

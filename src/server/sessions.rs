@@ -53,7 +53,7 @@ impl Sessions {
                 }
                 _ => return Err(busy),
             }
-            Ok(admission.charge(claim))
+            Ok(admission.take_over(claim))
         })
     }
 

@@ -127,3 +127,23 @@ fn chunked_bodies_stay_within_the_buffered_bytes_however_they_are_cut() {
     let [_, bytes]: [usize; 2] = serde_json::from_str(&heap).unwrap();
     assert!(bytes < 12_000_000, "{bytes} bytes are held");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_client_that_leaks_connections_loses_its_own_and_not_anothers() {
+    use rustix::net::{AddressFamily, SocketType, bind, connect, socket};
+
+    let (_server, address) = serve("--limit connections=8");
+    let other = socket(AddressFamily::INET, SocketType::STREAM, None).unwrap();
+    bind(&other, &SocketAddr::from(([127, 0, 0, 2], 0))).unwrap();
+    connect(&other, &address).unwrap();
+    let mut other = Connection(std::io::BufReader::new(other.into()));
+    assert_eq!(other.exchange(&health()).status, 200);
+
+    let with_a_place = || {
+        let mut connection = Connection::open(address);
+        connection.exchange(&health()).header("connection").is_none().then_some(connection)
+    };
+    let _leaked: Vec<_> = (0..16).map(|_| eventually("a place", with_a_place)).collect();
+    assert_eq!(other.exchange(&health()).status, 200);
+}

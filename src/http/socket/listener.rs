@@ -132,7 +132,7 @@ impl Acceptor {
         let held = |address| admission.held_by(Limit::Connections, Some(address));
         let place = admission
             .try_take(claim)
-            .or_else(|| idle.evict(held, held(remote.address)).then(|| admission.charge(claim)));
+            .or_else(|| idle.evict(held, held(remote.address)).then(|| admission.take_over(claim)));
         let guest = place.is_none().then(|| self.guests.clone());
         if guest.is_some()
             && Arc::strong_count(&self.guests) > GUESTS

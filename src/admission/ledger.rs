@@ -141,16 +141,27 @@ impl Ledger {
         claim.amount <= for_session.min(for_kind) || is_first
     }
 
+    /// What a claim adds to an account. One that is larger than any share takes only half of the
+    /// pool from the other clients, or a single reply could leave them nothing.
+    fn amount(&self, claim: &Claim, account: Account) -> usize {
+        match account {
+            Account::Server => claim.amount.min(self.size(claim.pool()).div_ceil(2)),
+            _ => claim.amount,
+        }
+    }
+
     pub fn add(&mut self, claim: &Claim, is_debt: bool) {
         for account in claim.accounts(is_debt).filter(|_| claim.amount > 0) {
-            *self.held.entry((claim.pool(), account)).or_default() += claim.amount;
+            let amount = self.amount(claim, account);
+            *self.held.entry((claim.pool(), account)).or_default() += amount;
         }
     }
 
     pub fn remove(&mut self, claim: &Claim, is_debt: bool) {
         for key in claim.accounts(is_debt).map(|account| (claim.pool(), account)) {
+            let amount = self.amount(claim, key.1);
             match self.held.get_mut(&key) {
-                Some(held) if *held > claim.amount => *held -= claim.amount,
+                Some(held) if *held > amount => *held -= amount,
                 _ => drop(self.held.remove(&key)),
             }
         }

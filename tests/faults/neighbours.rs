@@ -129,6 +129,15 @@ fn chunked_bodies_stay_within_the_buffered_bytes_however_they_are_cut() {
 }
 
 #[test]
+fn a_reply_larger_than_the_buffered_bytes_leaves_room_for_another_clients_large_request() {
+    let (_server, address) =
+        serve("--users --limit buffered-bytes=1000000 --limit stall-seconds=600");
+    let mut unread = start(address, from("a", post("fill", json!({"bytes": 3_000_000}))).bytes());
+    assert_eq!(from("b", echo(&"x".repeat(100_000))).send(address).status, 200);
+    assert_eq!(text(&unread.response().json()).len(), 3_000_000);
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_client_that_leaks_connections_loses_its_own_and_not_anothers() {
     use rustix::net::{AddressFamily, SocketType, bind, connect, socket};

@@ -83,7 +83,7 @@ impl Admission {
     }
 
     /// Whether anyone waits for bytes, or holds more than their share.
-    #[cfg_attr(not(feature = "http"), allow(dead_code, reason = "only sockets can be hurried"))]
+    #[cfg_attr(not(feature = "tasks"), allow(dead_code, reason = "only tasks keep spare results"))]
     pub fn is_short_of_bytes(&self) -> bool {
         self.unmet_bytes.load(SeqCst) > 0
     }
@@ -228,6 +228,13 @@ impl Lease {
         let (admission, claim) = (self.admission.clone(), self.claim);
         drop(self);
         admission.charge(claim)
+    }
+
+    /// Whether someone waits for what it holds, other than those who hold more themselves.
+    #[cfg_attr(not(feature = "http"), allow(dead_code, reason = "only sockets can be hurried"))]
+    pub fn is_wanted(&self) -> bool {
+        let State { ledger, line, .. } = &*lock(&self.admission.state);
+        line.iter().any(|it| !it.is_granted && ledger.yields_to(&self.claim, &it.claim))
     }
 
     /// Whether it went past its holder's share.

@@ -123,6 +123,18 @@ impl Ledger {
         self.get((limit, false), Account::Client(client))
     }
 
+    /// Whether `held` should make way for `wanted`: they draw on one pool, and `wanted` is for a
+    /// client that holds no more, or within a client for a kind of work that holds no more.
+    #[cfg_attr(not(feature = "http"), allow(dead_code, reason = "only sockets can be hurried"))]
+    pub fn yields_to(&self, held: &Claim, wanted: &Claim) -> bool {
+        let holdings = |claim: &Claim| {
+            let (client, get) = (claim.holder.client, |account| self.get(claim.pool(), account));
+            let of_kind = claim.kind.map(|kind| get(Account::Kind(client, kind)));
+            (get(Account::Client(client)) + get(Account::Debt(client)), of_kind)
+        };
+        held.pool() == wanted.pool() && holdings(wanted) <= holdings(held)
+    }
+
     pub fn fits(&self, claim: &Claim) -> bool {
         let (pool, Holder { client, session }) = (claim.pool(), claim.holder);
         let held = |account| self.get(pool, account);

@@ -138,6 +138,18 @@ fn a_reply_larger_than_the_buffered_bytes_leaves_room_for_another_clients_large_
 }
 
 #[test]
+fn a_slow_upload_is_not_hurried_for_a_client_that_has_used_its_own_share() {
+    let (_server, address) = serve("--users --limit stall-seconds=600");
+    let fill = from("a", post("fill", json!({"bytes": 8 << 20}))).bytes();
+    let _unread: Vec<_> = (0..4).map(|_| start(address, &fill)).collect();
+    let request = from("b", echo(&"x".repeat(40_000)));
+    let mut slow = start(address, head_of(&request));
+    std::thread::sleep(Duration::from_millis(1500));
+    slow.write(&request.body);
+    assert_eq!(slow.response().status, 200);
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_client_that_leaks_connections_loses_its_own_and_not_anothers() {
     use rustix::net::{AddressFamily, SocketType, bind, connect, socket};

@@ -132,6 +132,13 @@ impl Admission {
         self.grant(&mut state, claim, is_debt)
     }
 
+    /// Like [`charge`](Admission::charge), for what can still be refused. Requests that all found
+    /// room before the first made its reply would otherwise add to the debt without bound.
+    pub fn charge_or_refuse(self: &Arc<Self>, claim: Claim) -> Result<Lease, Fault> {
+        let is_refused = lock(&self.state).ledger.is_deep_in_debt(&claim);
+        if is_refused { Err(self.busy(claim.limit)) } else { Ok(self.charge(claim)) }
+    }
+
     /// A lease in place of one whose holder has been told to give it up. It is never a debt, which
     /// would leave that place free for yet another, and hide how much its new holder has.
     pub fn take_over(self: &Arc<Self>, claim: Claim) -> Lease {

@@ -123,6 +123,11 @@ impl Ledger {
         self.get((limit, false), Account::Client(client))
     }
 
+    /// Whether the client of `claim` owes more than half of its pool.
+    pub fn is_deep_in_debt(&self, claim: &Claim) -> bool {
+        self.get(claim.pool(), Account::Debt(claim.holder.client)) > self.size(claim.pool()) / 2
+    }
+
     /// Whether `held` should make way for `wanted`: they draw on one pool, and `wanted` is for a
     /// client that holds no more, or within a client for a kind of work that holds no more.
     #[cfg_attr(not(feature = "http"), allow(dead_code, reason = "only sockets can be hurried"))]

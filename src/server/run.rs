@@ -119,6 +119,10 @@ fn admit(request: &Request<'_>) -> Result<[Lease; 2], Fault> {
     let bytes = holder.bytes(Kind::Request, request.message.text.len());
     Ok([
         place,
-        if request.peer.has_room { admission.charge(bytes) } else { admission.take(bytes)? },
+        if request.peer.has_room {
+            admission.charge_or_refuse(bytes)?
+        } else {
+            admission.take(bytes)?
+        },
     ])
 }

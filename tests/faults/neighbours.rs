@@ -129,6 +129,18 @@ fn chunked_bodies_stay_within_the_buffered_bytes_however_they_are_cut() {
 }
 
 #[test]
+fn long_requests_that_arrive_together_do_not_all_make_long_replies() {
+    let (_server, address) = serve("--limit buffered-bytes=4000000");
+    let mut fill = call(1, "fill", json!({"bytes": 1 << 20}));
+    fill["params"]["_meta"]["padding"] = json!("x".repeat(40_000));
+    let request = Request::mcp(&fill);
+    let mut unread: Vec<_> = (0..16).map(|_| start(address, head_of(&request))).collect();
+    unread.iter_mut().for_each(|connection| connection.write(&request.body));
+    let served = unread.iter_mut().map(Connection::head).filter(|head| head.status == 200).count();
+    assert!((1..12).contains(&served), "{served} replies are held");
+}
+
+#[test]
 fn a_reply_larger_than_the_buffered_bytes_leaves_room_for_another_clients_large_request() {
     let (_server, address) =
         serve("--users --limit buffered-bytes=1000000 --limit stall-seconds=600");

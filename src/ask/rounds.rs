@@ -14,7 +14,7 @@ use super::seal::{Sealer, State};
 use super::store::SharedStore;
 use super::{Answer, Ask, Spending};
 use crate::admission::Kind as Held;
-use crate::call::{Call, Job, Question, Reply, ResultType};
+use crate::call::{Call, Job, Question, Reply, ResultType, Unanswerable};
 use crate::error::{Error, Result};
 use crate::json::{Json, Kind};
 use crate::limits::Limit;
@@ -161,18 +161,26 @@ impl<'a> Ask<'a> {
         }
         let deadline =
             *self.deadline.get_or_insert(Instant::now() + context.duration(Limit::QuestionSeconds));
+        let give_up = |why, limit| {
+            if !call.info().is_detached {
+                call.mailbox().withdraw();
+            }
+            context.exceeded(why, limit)
+        };
         let answers = async {
             let answers = poll_fn(|cx| call.mailbox().poll_answers(cx.waker())).await;
-            answers.ok_or_else(|| {
-                "nothing was done: the connection closed before the answer came".to_owned()
+            answers.map_err(|why| match why {
+                Unanswerable::Disconnected => {
+                    "nothing was done: the connection closed before the answer came".to_owned()
+                }
+                Unanswerable::NoRoom => {
+                    give_up("nothing was done: no room for the answer", Limit::BufferedBytes)
+                }
             })
         };
         let expiry = async {
             Timer::at(deadline).await;
-            if !call.info().is_detached {
-                call.mailbox().withdraw();
-            }
-            Err(context.exceeded(
+            Err(give_up(
                 "nothing was done: the question was not answered in time",
                 Limit::QuestionSeconds,
             ))

@@ -2,12 +2,12 @@
 //! out, answers and cancellation in. It is bounded, so a client that does not read costs no more
 //! memory.
 
-use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex};
 use std::task::{Poll, Waker};
 
-use crate::admission::Lease;
+use crate::admission::{Admission, Holder, Kind, Lease};
 use crate::json::{Json, JsonBuf, Writer};
 use crate::rpc::write_notification;
 use crate::sync::lock;
@@ -16,6 +16,8 @@ use crate::sync::lock;
 const FREE_BACKLOG: usize = 4 << 10;
 /// Past this many, they are dropped.
 const BACKLOG: usize = 128 << 10;
+/// A longer answer needs room while it waits for the rest of its round.
+const FREE_ANSWER: usize = 1 << 10;
 
 #[derive(Default)]
 pub(crate) struct Mailbox {
@@ -32,8 +34,8 @@ struct Inner {
     progress: Option<f64>,
     status: Status,
     questions: Vec<Question>,
-    /// No answer can arrive any more.
-    is_disconnected: bool,
+    /// Why the questions cannot all be answered any more.
+    unanswerable: Option<Unanswerable>,
     driver: Option<Waker>,
     asker: Option<Waker>,
 }
@@ -54,9 +56,37 @@ pub(crate) struct Question {
     pub request: Writer,
     /// The client's result, or its error.
     pub answer: Option<Result<JsonBuf, JsonBuf>>,
+    admission: Arc<Admission>,
+    holder: Holder,
+    /// The bytes of `answer`.
+    lease: Option<Lease>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Unanswerable {
+    Disconnected,
+    /// An answer came that its client had no room for.
+    NoRoom,
 }
 
 impl Question {
+    pub fn new(id: String, request: Writer, admission: Arc<Admission>, holder: Holder) -> Question {
+        Question { id, request, answer: None, admission, holder, lease: None }
+    }
+
+    /// Says whether there is room to keep the answer.
+    fn keep(&mut self, answer: Result<Json<'_>, Json<'_>>) -> bool {
+        let (Ok(json) | Err(json)) = answer;
+        if json.raw().len() > FREE_ANSWER {
+            // Nothing can give way here: that would run destructors under the mailbox's lock.
+            let claim = self.holder.bytes(Kind::Question, json.raw().len());
+            let Some(lease) = self.admission.try_take(claim) else { return false };
+            self.lease = Some(lease);
+        }
+        self.answer = Some(answer.map(Json::to_buf).map_err(Json::to_buf));
+        true
+    }
+
     /// Writes the question as a member of an `InputRequests` object.
     pub fn write_member(&self, out: &mut Writer) {
         out.key(&self.id).open_object().append(&self.request).close_object();
@@ -121,7 +151,7 @@ impl Mailbox {
 
     /// Tells a call that waits for an answer, now or later, that none can come.
     pub fn disconnect(&self) {
-        self.change(&mut |inner| inner.is_disconnected = true);
+        self.change(&mut |inner| inner.unanswerable = Some(Unanswerable::Disconnected));
     }
 
     /// Has `driver` woken by the next message or cancellation. Moves the messages so far to `out`,
@@ -202,21 +232,23 @@ impl Mailbox {
         self.change(&mut |inner| {
             let is_open = |question: &&mut Question| question.id == id && question.answer.is_none();
             if let Some(question) = inner.questions.iter_mut().find(is_open) {
-                question.answer = Some(answer.map(Json::to_buf).map_err(Json::to_buf));
-                is_taken = true;
+                is_taken = question.keep(answer);
+                if !is_taken {
+                    inner.unanswerable = Some(Unanswerable::NoRoom);
+                }
             }
         });
         is_taken
     }
 
-    /// The questions once all are answered, or `None` once they cannot be.
-    pub fn poll_answers(&self, asker: &Waker) -> Poll<Option<Vec<Question>>> {
+    /// The questions once all are answered, or why they cannot be.
+    pub fn poll_answers(&self, asker: &Waker) -> Poll<Result<Vec<Question>, Unanswerable>> {
         let mut inner = lock(&self.inner);
         if inner.questions.iter().all(|question| question.answer.is_some()) {
-            return Poll::Ready(Some(std::mem::take(&mut inner.questions)));
+            return Poll::Ready(Ok(std::mem::take(&mut inner.questions)));
         }
-        if inner.is_disconnected {
-            return Poll::Ready(None);
+        if let Some(why) = inner.unanswerable {
+            return Poll::Ready(Err(why));
         }
         inner.asker = Some(asker.clone());
         Poll::Pending

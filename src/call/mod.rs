@@ -27,7 +27,7 @@ pub(crate) use hook::{Gate, Hooks};
 pub use job::Job;
 pub use level::Level;
 pub(crate) use log::Log;
-pub(crate) use mailbox::{Mailbox, Question};
+pub(crate) use mailbox::{Mailbox, Question, Unanswerable};
 pub use principal::Principal;
 pub use reply::Reply;
 pub(crate) use reply::ResultType;

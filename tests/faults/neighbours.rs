@@ -180,3 +180,22 @@ fn a_client_that_leaks_connections_loses_its_own_and_not_anothers() {
     let _leaked: Vec<_> = (0..16).map(|_| eventually("a place", with_a_place)).collect();
     assert_eq!(other.exchange(&health()).status, 200);
 }
+
+#[test]
+fn an_answer_needs_room_while_the_rest_of_its_round_is_awaited() {
+    let (_instance, address) =
+        serve_own(&[(Limit::BufferedBytes, 8_000_000), (Limit::QuestionSeconds, 20)]);
+    let session = Session::open(address);
+    let answer_one_of_two = |id| {
+        let mut call = start(address, session.post(&old_call(id, "ask_twice", json!({}))).bytes());
+        assert!(call.head().is_stream());
+        let question = std::iter::repeat_with(|| events(&call.chunk().unwrap())).flatten().next();
+        let result = json!({"action": "accept", "_meta": {"padding": "x".repeat(1_000_000)}});
+        let answer = json!({"jsonrpc": "2.0", "id": question.unwrap()["id"], "result": result});
+        assert_eq!(session.post(&answer).send(address).status, 202);
+        call
+    };
+    let mut calls: Vec<_> = (0..6).map(answer_one_of_two).collect();
+    let reply = text(&rest(&mut calls[5]).pop().unwrap());
+    assert!(reply.contains("--limit buffered-bytes=8000000"), "{reply}");
+}

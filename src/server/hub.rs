@@ -11,6 +11,7 @@ use std::task::Waker;
 use slab::Slab;
 
 use crate::admission::Lease;
+use crate::buffer::SMALL;
 use crate::entry::{Entry, List};
 use crate::json::{Json, Writer};
 use crate::rpc::write_notification;
@@ -201,7 +202,7 @@ impl Interests {
         self.uris.iter().map(|(uri, _)| uri.len() + size_of::<(String, bool)>()).sum()
     }
 
-    /// Writes a notification for each flag that is set, and clears it. Says whether there were any.
+    /// Writes notifications for flags that are set, and clears those. Says whether there were any.
     pub fn collect(&mut self, listen: Option<Json<'_>>, waker: &Waker, out: &mut Writer) -> bool {
         let before = out.bytes.len();
         for (list, changed) in FAMILIES.iter().zip(&mut self.lists) {
@@ -211,7 +212,8 @@ impl Interests {
             }
         }
         for (uri, changed) in &mut self.uris {
-            if std::mem::take(changed) {
+            // Each notice repeats the listen's id, which may be long. The rest go next time.
+            if out.bytes.len() - before <= SMALL && std::mem::take(changed) {
                 let params = |out: &mut Writer| {
                     out.key("uri").string(uri);
                 };

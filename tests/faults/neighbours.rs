@@ -199,3 +199,19 @@ fn an_answer_needs_room_while_the_rest_of_its_round_is_awaited() {
     let reply = text(&rest(&mut calls[5]).pop().unwrap());
     assert!(reply.contains("--limit buffered-bytes=8000000"), "{reply}");
 }
+
+#[test]
+fn a_listens_long_id_is_not_held_once_for_each_change() {
+    let (_instance, address) = serve_own(&[]);
+    let uris: Vec<_> = (0..50).map(|n| format!("note://{n}")).collect();
+    let mut request = listen(&uris.iter().map(String::as_str).collect::<Vec<_>>());
+    request["id"] = json!("x".repeat(100_000));
+    let mut listening = begin(address, &Request::mcp(&request));
+    assert_eq!(post("touch", json!({"notes": 50})).send(address).status, 200);
+    let mut heard = 0;
+    while heard < 50 {
+        let piece = listening.chunk().unwrap();
+        assert!(piece.len() < 200_000, "{} bytes were made at once", piece.len());
+        heard += events(&piece).len();
+    }
+}

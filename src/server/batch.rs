@@ -34,6 +34,10 @@ pub(super) fn handle(
             "only revision 2025-03-26 has batches; send one message at a time",
         ));
     }
+    // A guest may hold nothing, and the replies of a batch can be too long to send at once.
+    if let Some(limit) = peer.guest_of {
+        return Err(context.admission().busy(limit));
+    }
     match messages.items().take(most + 1).count() {
         0 => return Err(Fault::request("a batch must not be empty")),
         count if count > most => {

@@ -182,6 +182,14 @@ fn a_client_that_leaks_connections_loses_its_own_and_not_anothers() {
 }
 
 #[test]
+fn a_connection_past_the_limit_cannot_send_a_batch() {
+    let (_server, address) = serve("--limit connections=1");
+    let _held = hold(address);
+    let batch = Request::post(json!([old(1, "tools/list", json!({}))]));
+    assert_refused(&batch.send(address), 503, "--limit connections=1");
+}
+
+#[test]
 fn an_answer_needs_room_while_the_rest_of_its_round_is_awaited() {
     let (_instance, address) =
         serve_own(&[(Limit::BufferedBytes, 8_000_000), (Limit::QuestionSeconds, 20)]);

@@ -190,6 +190,17 @@ fn a_connection_past_the_limit_cannot_send_a_batch() {
 }
 
 #[test]
+fn a_client_that_sends_a_late_line_break_is_still_seen_to_leave() {
+    let (_server, address) = serve("");
+    let request = post("hold", json!({})).with("accept", "application/json");
+    let mut connection = start(address, request.bytes());
+    await_held(address, 1);
+    connection.write("\r\n");
+    drop(connection);
+    await_held(address, 0);
+}
+
+#[test]
 fn an_answer_needs_room_while_the_rest_of_its_round_is_awaited() {
     let (_instance, address) =
         serve_own(&[(Limit::BufferedBytes, 8_000_000), (Limit::QuestionSeconds, 20)]);

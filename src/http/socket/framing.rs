@@ -152,6 +152,11 @@ impl Framing {
         (self.input, self.served, self.encoding.keep_alive) = (Buffer::new(), 0, false);
     }
 
+    /// Whether another request may follow the one that is being answered.
+    pub fn is_kept_alive(&self) -> bool {
+        self.encoding.keep_alive
+    }
+
     /// Adds a piece of the current response to `output`, and says what follows the last.
     #[inline]
     pub fn write(&mut self, piece: Piece) -> Next {

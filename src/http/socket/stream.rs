@@ -1,6 +1,7 @@
 //! Carrying a response that comes in pieces, and noticing that its client has gone.
 
 use std::future::poll_fn;
+use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
@@ -8,7 +9,8 @@ use smol::future::yield_now;
 
 use super::framing::{Framing, Next};
 use super::link::{Gone, Link};
-use crate::admission::Kind;
+use crate::admission::{Admission, Kind, Lease};
+use crate::http::pace::STRIDE;
 use crate::http::relay::Relay;
 use crate::http::response::Piece;
 use crate::limits::Limit;
@@ -24,19 +26,23 @@ enum Event {
     Closed(bool),
 }
 
+/// Room for the requests that were sent ahead, which wait for as long as this one takes. Without
+/// room they are dropped.
+fn keep_input(admission: &Arc<Admission>, framing: &mut Framing) -> Option<Lease> {
+    if framing.input.is_empty() {
+        return None;
+    }
+    let lease = admission.take(framing.holder().bytes(Kind::Request, framing.input.capacity()));
+    lease.inspect_err(|_| framing.discard_input()).ok()
+}
+
 pub(super) async fn relay(
     link: &mut Link,
     framing: &mut Framing,
     mut relay: Box<Relay>,
 ) -> Result<Next, Gone> {
     let context = link.site().endpoint.context().clone();
-    // Requests that were sent ahead wait here for as long as this one takes.
-    let ahead = (!framing.input.is_empty()).then(|| {
-        context.admission().take(framing.holder().bytes(Kind::Request, framing.input.capacity()))
-    });
-    if let Some(Err(_)) = ahead {
-        framing.discard_input();
-    }
+    let mut _ahead = keep_input(context.admission(), framing);
     let quiet = context.duration(Limit::KeepAliveSeconds);
     let (mut deadline, mut is_watching, mut has_left) = (Instant::now() + quiet, true, false);
     link.flush(framing).await?;
@@ -51,6 +57,14 @@ pub(super) async fn relay(
             }
         });
         let piece = match event.await {
+            // Reading a little more, such as a stray line break, keeps a close in sight.
+            Event::Closed(false) if framing.input.len() < STRIDE && framing.is_kept_alive() => {
+                framing.input.reserve(STRIDE);
+                link.read(&mut framing.input)?;
+                _ahead = None;
+                _ahead = keep_input(context.admission(), framing);
+                continue;
+            }
             Event::Closed(closed) => {
                 (is_watching, has_left) = (false, closed);
                 if closed {

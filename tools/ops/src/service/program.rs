@@ -241,7 +241,12 @@ fn follow(
             let (pipe, sink) = &mut pipes[index];
             match pipe.read(&mut buffer)? {
                 0 => drop(pipes.remove(index)),
-                length if sink(&buffer[..length]) => {}
+                length if sink(&buffer[..length]) => {
+                    // nft writes a word at a time, and waking for each costs as much as nft does.
+                    if length < 4096 && exit.is_none() {
+                        std::thread::sleep(Duration::from_millis(1));
+                    }
+                }
                 _ => return Ok(End::Enough),
             }
         }

@@ -58,9 +58,10 @@ pub(super) fn find<'a>(
 
 /// Whether `uri`, which the template `served_by` takes, is a spelling of one that `other` takes.
 fn also_names(other: &Entry, uri: &str, served_by: &str) -> bool {
+    let without_query = uri.split(['?', '#']).next().unwrap_or_default();
     if other.list == List::Templates {
         let path = other.key.split("{?").next().unwrap_or_default();
-        let decoded = uri.split(['?', '#']).next().and_then(template::decode).unwrap_or_default();
+        let decoded = template::decode(without_query).unwrap_or_default();
         let escaped =
             normal_form(&decoded).replace('%', "%25").replace('?', "%3F").replace('#', "%23");
         return template::any_variables(&normal_form(path), &escaped).is_some();
@@ -68,7 +69,10 @@ fn also_names(other: &Entry, uri: &str, served_by: &str) -> bool {
     let values =
         |uri| template::any_variables(served_by, uri).map(|variables| normal_values(&variables));
     let whole = |uri| template::decode(uri).map(|uri| normal_form(&uri));
-    values(other.key).is_some_and(|own| Some(own) == values(uri)) || whole(other.key) == whole(uri)
+    [uri, without_query].into_iter().any(|uri| {
+        values(other.key).is_some_and(|own| Some(own) == values(uri))
+            || whole(other.key) == whole(uri)
+    })
 }
 
 /// Text as a file system that ignores case would take it: without empty and `.` segments.

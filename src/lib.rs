@@ -1,4 +1,6 @@
 #![doc = include_str!("../docs/writing-a-server.md")]
+// The core does not know which transports and extensions a build has. The linker drops the rest.
+#![cfg_attr(not(all(feature = "http", feature = "tasks")), allow(dead_code, unused_imports))]
 
 #[cfg(test)]
 extern crate self as mcplet;

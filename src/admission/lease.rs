@@ -83,7 +83,6 @@ impl Admission {
     }
 
     /// Whether anyone waits for bytes, or holds more than their share.
-    #[cfg_attr(not(feature = "tasks"), allow(dead_code, reason = "only tasks keep spare results"))]
     pub fn is_short_of_bytes(&self) -> bool {
         self.unmet_bytes.load(SeqCst) > 0
     }
@@ -214,7 +213,7 @@ impl Admission {
     }
 
     /// Whether nothing at all is held or awaited.
-    #[cfg(all(test, feature = "http", feature = "tasks"))]
+    #[cfg(test)]
     pub fn is_empty(&self) -> bool {
         let state = lock(&self.state);
         let is_zero = |count: &AtomicUsize| count.load(SeqCst) == 0;
@@ -230,7 +229,6 @@ impl Lease {
     }
 
     /// The same claim charged anew, so that a debt ends if there is room by now.
-    #[cfg_attr(not(feature = "http"), allow(dead_code, reason = "only sockets hold debts long"))]
     pub fn recharged(self) -> Lease {
         let (admission, claim) = (self.admission.clone(), self.claim);
         drop(self);

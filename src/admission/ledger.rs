@@ -27,12 +27,10 @@ pub(crate) enum Kind {
     Request,
     Reply,
     /// The start of a request that waits for room.
-    #[cfg_attr(not(feature = "http"), allow(dead_code, reason = "stdio reads one at a time"))]
     Queue,
     Question,
     Listen,
     /// Work that goes on after its request has been answered.
-    #[cfg_attr(not(feature = "tasks"), allow(dead_code, reason = "only extensions have such work"))]
     Detached,
 }
 

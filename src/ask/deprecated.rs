@@ -1,7 +1,7 @@
 //! Sampling and roots: questions for the client rather than the user. Revision 2026-07-28
 //! deprecates both.
 
-use super::{Ask, malformed, unaskable};
+use super::questions::{Ask, malformed, unaskable};
 use crate::call::Capability;
 use crate::entry::Message;
 use crate::error::Result;

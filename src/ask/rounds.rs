@@ -10,9 +10,10 @@ use std::time::Instant;
 use async_io::Timer;
 use smol::future::or;
 
+use super::answer::Answer;
+use super::questions::{Ask, Spending};
 use super::seal::{Sealer, State};
 use super::store::SharedStore;
-use super::{Answer, Ask, Spending};
 use crate::admission::Kind as Held;
 use crate::call::{Call, Job, Question, Reply, ResultType, Unanswerable};
 use crate::error::{Error, Result};

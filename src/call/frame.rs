@@ -84,7 +84,6 @@ pub(crate) struct EntryInfo {
 
 /// Whether messages can reach the client before the reply.
 #[derive(Clone, Copy, Default, PartialEq)]
-#[cfg_attr(not(feature = "http"), allow(dead_code, reason = "stdio always streams"))]
 pub(crate) enum Streams {
     #[default]
     Wanted,
@@ -138,7 +137,6 @@ impl Call {
     }
 
     /// A copy that no longer belongs to the request, for work that outlives its reply.
-    #[cfg_attr(not(feature = "tasks"), allow(dead_code, reason = "only extensions detach"))]
     pub(crate) fn detach(&self) -> Call {
         let info = CallInfo { streams: Streams::Refused, is_detached: true, ..self.0.info };
         let copy = Call::new(

@@ -256,7 +256,6 @@ impl Mailbox {
 
     /// The status of a call that is polled for. Its unanswered questions are written as the members
     /// of an `InputRequests` object.
-    #[cfg_attr(not(feature = "tasks"), allow(dead_code, reason = "only extensions poll"))]
     pub fn status(&self, unanswered: &mut Writer) -> Status {
         let inner = lock(&self.inner);
         for question in inner.questions.iter().filter(|question| question.answer.is_none()) {

@@ -82,12 +82,10 @@ impl Extension {
     }
 
     /// Names its key in the filter of `subscriptions/listen`, which needs its declaration.
-    #[cfg_attr(not(feature = "tasks"), allow(dead_code, reason = "only extensions have filters"))]
     pub(crate) const fn listen_filter(self, listen_filter: &'static str) -> Extension {
         Extension { listen_filter, ..self }
     }
 
-    #[cfg_attr(not(feature = "tasks"), allow(dead_code, reason = "only extensions have such work"))]
     pub(crate) const fn on_shutdown(self, cancel_all: fn(&Context)) -> Extension {
         Extension { cancel_all, ..self }
     }

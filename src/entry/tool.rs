@@ -159,7 +159,6 @@ impl Tool {
     }
 
     /// Brings an extension to whichever server lists the tool.
-    #[cfg_attr(not(feature = "tasks"), allow(dead_code, reason = "only extensions use it"))]
     pub(crate) const fn needs(mut self, extension: &'static Extension) -> Tool {
         self.0.extension = Some(extension);
         self

@@ -35,7 +35,6 @@ impl Outbox {
     }
 
     /// The bytes from `offset` to the end of the part that it lies in.
-    #[cfg(feature = "http")]
     #[inline]
     pub fn part_from(&self, offset: usize) -> &[u8] {
         match offset.checked_sub(self.text.bytes.len()) {
@@ -45,7 +44,6 @@ impl Outbox {
     }
 
     /// Makes it fit to be kept: a recycled buffer can be far larger than what it holds.
-    #[cfg(feature = "http")]
     pub fn shrink(&mut self) {
         for part in [&mut self.text.bytes, &mut self.tail.bytes] {
             let length = part.len();
@@ -62,14 +60,12 @@ impl Outbox {
 
 /// What kind of reply has been written.
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "http"), allow(dead_code, reason = "stdio sends every reply alike"))]
 pub(crate) enum Replied {
     Result,
     /// An error, under the rules of this revision.
     Error(FaultKind, &'static Revision),
 }
 
-#[cfg_attr(not(feature = "http"), allow(dead_code, reason = "stdio sends every reply alike"))]
 pub(crate) enum Step {
     /// Messages that come before the reply have been written, each ending in a line feed.
     Messages,

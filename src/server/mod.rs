@@ -37,12 +37,7 @@ pub(crate) use exchange::{Exchange, Outbox, Replied, Step};
 pub(crate) use hub::Hub;
 pub(crate) use peer::{Peer, Routing};
 pub use registry::Server;
-#[cfg_attr(
-    not(feature = "tasks"),
-    allow(unused_imports, reason = "only extensions keep results")
-)]
 pub(crate) use reply::write_kept_result;
 pub(crate) use running::{Handled, Started};
 pub(crate) use runtime::{Busy, Runtime};
-#[cfg(feature = "http")]
 pub(crate) use {orphan::abandon, version::unsupported};

@@ -1,7 +1,5 @@
 //! Calls that run on after their client has gone, as the handshake revisions require.
 
-#![cfg(feature = "http")]
-
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};

@@ -40,7 +40,6 @@ pub(super) fn write_signature(server: &Declaration, whole: bool, out: &mut Write
 }
 
 /// Writes a tool's result as an object that an extension keeps, and sends inside a result of its own.
-#[cfg_attr(not(feature = "tasks"), allow(dead_code, reason = "only extensions keep results"))]
 pub(crate) fn write_kept_result(reply: &Reply, out: &mut Writer) {
     out.open_object().append(&reply.members).key("isError").bool(reply.kind == ResultType::Failed);
     if let Some(meta) = &reply.meta {

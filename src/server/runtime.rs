@@ -186,7 +186,6 @@ impl Runtime {
     }
 
     /// Drops what is remembered of a session, and cancels its requests.
-    #[cfg(feature = "http")]
     pub fn end_session(&self, sender: crate::call::Sender<'_>) {
         let ended = sender.holder(self.context.admission());
         self.sessions.forget(|holder| holder == ended);

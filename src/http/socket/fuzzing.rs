@@ -6,8 +6,10 @@ use std::sync::Arc;
 use super::framing::{Framing, Next};
 use crate::call::{Context, Settings, States};
 use crate::clock::Clock;
+use crate::http::endpoint::Endpoint;
 use crate::http::gate::ConnectionInfo;
-use crate::http::{Endpoint, GateSettings, Guard};
+use crate::http::gate::GateSettings;
+use crate::http::guard::Guard;
 use crate::server::{Dispatcher, Server};
 
 #[cfg(all(fuzzing, feature = "oauth"))]

@@ -77,7 +77,17 @@ pub struct Session(String);
 
 impl Session {
     pub fn open(address: SocketAddr) -> Session {
-        Session(Request::post(initialize()).send(address).header("mcp-session-id").unwrap().into())
+        Session::of(&Request::post(initialize()).send(address))
+    }
+
+    #[track_caller]
+    pub fn of(initialized: &Response) -> Session {
+        Session(
+            initialized
+                .header("mcp-session-id")
+                .unwrap_or_else(|| panic!("{initialized:?}"))
+                .into(),
+        )
     }
 
     pub fn post(&self, message: &Value) -> Request {
@@ -137,4 +147,18 @@ pub fn await_held(address: SocketAddr, count: usize) {
     crate::support::eventually(&format!("{count} held calls"), || {
         (held() == count.to_string()).then_some(())
     });
+}
+
+/// The same request, from a client that declares the tasks extension.
+pub fn with_tasks(request: Value) -> Value {
+    let mut request = modern(request);
+    let capabilities =
+        &mut request["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"];
+    capabilities["extensions"] = json!({"io.modelcontextprotocol/tasks": {}});
+    request
+}
+
+/// The request as the fixture's `--users` takes it from this caller.
+pub fn as_user(request: Request, user: &str) -> Request {
+    request.with("authorization", &format!("Bearer user-{user}"))
 }

@@ -18,6 +18,12 @@ async fn echo(text: &str) -> &str {
     text
 }
 
+/// Say the text back, from a plain function.
+#[tool(read_only)]
+fn plain(text: &str) -> &str {
+    text
+}
+
 /// Report progress, wait, then say the text back.
 #[tool(read_only)]
 async fn nap<'a>(call: &Call, text: &'a str, ms: u32) -> &'a str {
@@ -111,6 +117,23 @@ async fn confirm(#[ask("Go on?")] _sure: Confirmed) -> String {
     "confirmed".into()
 }
 
+/// Ask about the text first.
+#[tool(destructive)]
+async fn quote(text: &str, #[ask("Keep {text}?")] _sure: Confirmed) -> String {
+    "kept".into()
+}
+
+/// Block a thread as a task.
+#[cfg(feature = "tasks")]
+#[tool(task(required))]
+fn job(call: &Call, text: &str, ms: u32) -> String {
+    let start = std::time::Instant::now();
+    while start.elapsed().as_millis() < ms.into() && !call.is_cancelled() {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    text.len().to_string()
+}
+
 /// A note, whose text is its name.
 #[resource("note://{name}")]
 async fn note(name: String) -> String {
@@ -126,6 +149,7 @@ fn verify(token: &str) -> Result<Principal> {
 static SERVER: Server =
     Server::new("faulty", "1.0.0").resource_updates().resources(&[note::RESOURCE]).tools(&[
         echo::TOOL,
+        plain::TOOL,
         nap::TOOL,
         block::TOOL,
         hold::TOOL,
@@ -138,6 +162,9 @@ static SERVER: Server =
         environment::TOOL,
         hoard::TOOL,
         confirm::TOOL,
+        quote::TOOL,
+        #[cfg(feature = "tasks")]
+        job::TOOL,
     ]);
 
 fn main() -> ExitCode {

@@ -13,5 +13,6 @@ mod framing;
 mod limits;
 mod neighbours;
 mod pressure;
+mod sharing;
 mod shutdown;
 mod stdio;

@@ -21,6 +21,7 @@ mod hidden;
 mod http;
 mod json;
 mod leniency;
+mod library;
 mod listed;
 mod lists;
 mod messages;

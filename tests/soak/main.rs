@@ -1,4 +1,5 @@
-//! The long runs, which `run` builds for and starts: a siege under a memory cap, and a soak.
+//! The long runs, which `run` builds for and starts: a greedy client, a siege under a memory
+//! cap, and a soak.
 
 #![cfg(all(target_os = "linux", feature = "http"))]
 
@@ -8,7 +9,9 @@ mod client;
 mod support;
 
 mod cap;
+mod greed;
 mod mix;
+mod sharing;
 mod siege;
 mod soak;
 

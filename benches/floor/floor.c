@@ -1,12 +1,16 @@
 /* The floor: what the kernel charges for a call. It answers `echo` without parsing anything: one
  * fixed reply for each newline on stdin, or for each read from a socket.
  *
- * Usage: floor [--http 127.0.0.1:0]    The address is always that one. */
+ * With --copy it is the floor for long texts: it reads a whole request, copies the text into its reply
+ * as it was spelt, and sends that.
+ *
+ * Usage: floor [--copy] [--http 127.0.0.1:0]    The address is always that one. */
 
 #define _GNU_SOURCE
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -39,12 +43,46 @@ static int serve_stdio(void) {
     return got < 0;
 }
 
+/* Serves one request, blocking until it is done. Returns whether it went well. */
+static int copy_text(int fd) {
+    static char request[4 << 20], reply[5 << 20];
+    static const char open[] = "{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{\"content\":[{\"type\":\"text\",";
+    ssize_t got = recv(fd, request, sizeof request - 1, 0), more = 1;
+    if (got <= 0) {
+        return 0;
+    }
+    request[got] = 0;
+    char *length = strstr(request, "Content-Length: "), *body = strstr(request, "\r\n\r\n");
+    ssize_t whole = length && body ? body + 4 - request + atol(length + 16) : 0;
+    if (whole < 1024 || whole > (ssize_t)sizeof request) {
+        return 0;
+    }
+    while (got < whole && (more = recv(fd, request + got, (size_t)(whole - got), 0)) > 0) {
+        got += more;
+    }
+    char *start = memmem(body, 256, "\"text\":", 7), *end = memmem(request + whole - 1024, 1024, "},\"_meta\"", 9);
+    if (more <= 0 || !start || !end) {
+        return 0;
+    }
+    size_t text = (size_t)(end - start);
+    size_t used = (size_t)sprintf(reply, "HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %zu\r\n\r\n%s",
+                                  sizeof open - 1 + text + 4, open);
+    memcpy(reply + used, start, text);
+    memcpy(reply + used + text, "}]}}", 4);
+    used += text + 4;
+    return send(fd, reply, used, MSG_NOSIGNAL) == (ssize_t)used;
+}
+
+static int send_fixed(int fd) {
+    return recv(fd, input, sizeof input, 0) > 0 && send(fd, HEAD REPLY, sizeof(HEAD REPLY) - 1, MSG_NOSIGNAL) >= 0;
+}
+
 static int watch(int epoll, int fd) {
     struct epoll_event event = {.events = EPOLLIN, .data.fd = fd};
     return epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event);
 }
 
-static int serve_http(void) {
+static int serve_http(int copies) {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     socklen_t size = sizeof address;
     int listener = socket(AF_INET, SOCK_STREAM, 0), epoll = epoll_create1(0), on = 1;
@@ -62,9 +100,8 @@ static int serve_http(void) {
         for (int i = 0; i < ready; i++) {
             int fd = events[i].data.fd;
             if (fd == listener) {
-                watch(epoll, accept4(listener, NULL, NULL, SOCK_NONBLOCK));
-            } else if (recv(fd, input, sizeof input, 0) <= 0 ||
-                       send(fd, HEAD REPLY, sizeof(HEAD REPLY) - 1, MSG_NOSIGNAL) < 0) {
+                watch(epoll, accept4(listener, NULL, NULL, copies ? 0 : SOCK_NONBLOCK));
+            } else if (!(copies ? copy_text(fd) : send_fixed(fd))) {
                 close(fd);
             }
         }
@@ -72,6 +109,5 @@ static int serve_http(void) {
 }
 
 int main(int argc, char **argv) {
-    (void)argv;
-    return argc > 1 ? serve_http() : serve_stdio();
+    return argc > 1 ? serve_http(strcmp(argv[1], "--copy") == 0) : serve_stdio();
 }

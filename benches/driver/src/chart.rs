@@ -2,7 +2,7 @@
 
 use crate::results::{Outcome, Run, figure, is_floor};
 
-const PANELS: [&str; 6] = ["http", "stdio", "http-1m", "start", "idle", "size-demo"];
+const PANELS: [&str; 6] = ["http", "stdio", "1m-logs", "start", "idle", "size-demo"];
 const PANEL_WIDTH: usize = 420;
 const PANEL_HEIGHT: usize = 185;
 const LONGEST_BAR: f64 = 230.0;

@@ -29,6 +29,7 @@ fn headline(run: &Run) -> String {
         "mcplet",
         "Floor",
         "mcport",
+        "litemcp",
         "rmcp",
         "TypeScript",
         "Python",
@@ -41,7 +42,7 @@ fn headline(run: &Run) -> String {
     let rows = run.rows.iter().filter(shown).map(|row| {
         let mut cells = vec![format!("{}, {}", row.title, row.unit)];
         cells.extend(
-            head[1..7]
+            head[1..8]
                 .iter()
                 .map(|server| cell(row, |name| name.starts_with(&server.to_lowercase()))),
         );

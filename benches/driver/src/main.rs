@@ -5,12 +5,14 @@ mod chart;
 mod connection;
 mod docs;
 mod exchange;
+mod latency;
 mod load;
 mod measure;
 mod request;
 mod results;
 mod rows;
 mod server;
+mod texts;
 mod token;
 mod workloads;
 
@@ -33,7 +35,7 @@ usage: benches/run [OPTION...] [ROW...]
 
   ROW            a row, a group (headline, wide), or the start of rows' names and `*`
   --servers A,B  only these: mcplet, floor, floor-glibc, anonymous, rmcp, rmcp-small,
-                 mcport, mcport-small, typescript, python
+                 mcport, mcport-small, litemcp, typescript, python
   --rounds N     rounds for each server (7)
   --millis N     length of a round (200)
   --list         name the rows
@@ -153,7 +155,7 @@ fn benchmark(rows: &[Row], rounds: usize, millis: u64, everything: bool) -> Resu
         failed += row.entrants.len() - outcome.samples.len();
         run.rows.push(outcome);
     }
-    let missed = run.rows.iter().filter(|row| row.verdicts().any(|(_, met)| met == Some(false)));
+    let missed = run.rows.iter().filter(|row| row.is_met() == Some(false));
     let missed: Vec<_> = missed.map(|row| row.id.as_str()).collect();
     println!(
         "Targets missed: {}",

@@ -39,6 +39,8 @@ pub enum Measure {
     TaskPoll,
     /// CPU per change announced to this many listeners.
     Listeners(usize),
+    /// The 99th percentile of a small call's time, beside large calls and slow ones.
+    Latency,
     /// What the server itself reports for a call through its library interface.
     InProcess,
     /// Time from spawn to the first list of tools.
@@ -85,6 +87,15 @@ impl Measure {
                 let mut sampler = Target::start(entrant.clone())?.announce(count)?;
                 sampler(Duration::ZERO).and_then(|_warm_up| sampler(time))
             })),
+            Self::Latency => {
+                let target = Target::start(entrant)?;
+                // mcplet's `echo` is an `async fn` here. The peers' are plain functions.
+                let tool = if target.entrant.build == "wide" { "plain" } else { "echo" };
+                Ok(Box::new(move |time| {
+                    let Target { address, .. } = &target;
+                    crate::latency::beside_load(*address, tool, time)
+                }))
+            }
             Self::InProcess => Ok(Box::new(move |time| in_process(&entrant, time))),
             Self::Start => Ok(Box::new(move |time| {
                 let (budget, mut times) = (Budget::new(time, 200), Vec::new());

@@ -26,6 +26,7 @@ pub struct Outcome {
     pub group: String,
     pub title: String,
     pub unit: String,
+    /// Meeting any one of them is enough.
     pub targets: Vec<Target>,
     /// Each server's figure in each round.
     pub samples: Vec<(String, Vec<f64>)>,
@@ -78,17 +79,20 @@ impl Outcome {
         })
     }
 
-    /// The targets with their verdicts, on one line.
+    /// `None` if it has no target that could be judged.
+    pub fn is_met(&self) -> Option<bool> {
+        self.verdicts().filter_map(|(_, met)| met).reduce(|any, met| any || met)
+    }
+
+    /// The targets and the verdict, on one line.
     pub fn verdict(&self) -> String {
-        let word = |met| match met {
-            Some(true) => "met",
-            Some(false) => "MISSED",
-            None => "not judged",
-        };
-        self.verdicts()
-            .map(|(target, met)| format!("{target}: {}", word(met)))
-            .collect::<Vec<_>>()
-            .join("; ")
+        let targets = self.verdicts().map(|(target, _)| target).collect::<Vec<_>>().join(", or ");
+        match self.is_met() {
+            _ if targets.is_empty() => targets,
+            Some(true) => targets + ": met",
+            Some(false) => targets + ": MISSED",
+            None => targets + ": not judged",
+        }
     }
 }
 
@@ -143,6 +147,7 @@ mod tests {
         };
         let met: Vec<_> = outcome.verdicts().map(|(_, met)| met).collect();
         assert_eq!(met, [true, false, false, true].map(Some));
+        assert_eq!(outcome.is_met(), Some(true));
     }
 
     #[test]

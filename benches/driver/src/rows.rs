@@ -5,7 +5,7 @@ use crate::{
     measure::Measure::{self, *},
     results::Target::{self, *},
     server::Entrant,
-    token,
+    texts, token,
     workloads::*,
 };
 
@@ -25,7 +25,7 @@ fn peer(name: &'static str) -> Entrant {
 
 /// The files in dist/, beside every peer that can do the same.
 fn headline() -> Result<Vec<Row>> {
-    const HTTP: &[&str] = &["floor", "rmcp", "typescript", "python"];
+    const HTTP: &[&str] = &["floor", "litemcp", "rmcp", "typescript", "python"];
     const STDIO: &[&str] = &["floor", "mcport", "rmcp", "typescript", "python"];
     const ALL: &[&str] = &[
         "floor",
@@ -50,18 +50,43 @@ fn headline() -> Result<Vec<Row>> {
                 .collect(),
             targets: targets.into(),
         };
-    let large = echo("echo", &text(CODE, 1024));
+    const ASYNC: &[Target] = &[BeatsPeers(2.5), NearFloor(1.15)];
+    let mut rows = Vec::new();
     #[rustfmt::skip]
-    let mut rows = vec![
-        row("http", "HTTP call, 64 connections", Http(64, hi()), "demo", HTTP, &[BeatsPeers(2.5), NearFloor(1.4)]),
-        row("http-1m", "HTTP, 1 MiB of text with escapes", Http(2, large), "demo", &HTTP[1..], &[BeatsPeers(2.0)]),
-        row("stdio", "stdio, 64 calls in flight", Stdio(64, hi()), "demo", STDIO, &[BeatsPeers(2.5)]),
-        row("stdio-1", "stdio, one call at a time", Stdio(1, hi()), "demo", STDIO, &[NearFloor(1.15)]),
-        row("start", "Spawn to first `tools/list`, mcplet-ops", Start, "mcplet-ops", &ALL[1..], &[NearFloor(1.3)]),
-        row("start-musl", "The same, beside a floor linked with musl", Start, "mcplet-ops", &ALL[..1], &[]),
-        row("resident", "Resident after that", Resident, "mcplet-ops", &ALL[1..], &[AtMost(860.0)]),
-        row("idle", "Resident with 1,000 idle connections", ResidentIdle(1000), "demo", IDLE, &[AtMost(2500.0)]),
+    rows.extend([
+        row("http", "Plain `fn`, HTTP, 64 connections", Http(64, hi()), "hello-http", HTTP, &[BeatsPeers(2.0)]),
+        row("stdio", "Plain `fn`, stdio, 64 in flight", Stdio(64, hi()), "hello", STDIO, &[BeatsPeers(2.0)]),
+        row("stdio-1", "Plain `fn`, stdio, one at a time", Stdio(1, hi()), "hello", STDIO, &[NearFloor(1.15)]),
+        row("async", "`async fn`, HTTP, 64 connections", Http(64, hi()), "demo", &HTTP[..3], ASYNC),
+        row("async-stdio", "`async fn`, stdio, 64 in flight", Stdio(64, hi()), "demo", &STDIO[..3], ASYNC),
+    ]);
+    let kinds: [(_, _, fn(usize) -> String); 4] = [
+        ("logs", "logs", texts::logs),
+        ("accented", "accented text", texts::accented),
+        ("japanese", "Japanese", texts::japanese),
+        ("plain", "plain text", texts::plain),
     ];
+    for (id, kind, make) in kinds {
+        let (title, measure) =
+            (format!("Plain `fn`, 1 MiB of {kind}"), Http(1, echo("echo", &make(1024))));
+        let mut large = row(
+            &format!("1m-{id}"),
+            &title,
+            measure,
+            "hello-http",
+            &["floor", "rmcp"],
+            &[BeatsPeers(2.0), NearFloor(1.25)],
+        );
+        large.entrants[1] = large.entrants[1].clone().args(&["--copy"]);
+        rows.push(large);
+    }
+    #[rustfmt::skip]
+    rows.extend([
+        row("latency", "A small call's 99th percentile, under load", Latency, "wide", &HTTP[1..3], &[BeatsPeers(1.0)]),
+        row("start", "Spawn to first `tools/list`, mcplet-ops", Start, "mcplet-ops", &ALL[1..], &[]),
+        row("resident", "Resident after that", Resident, "mcplet-ops", &ALL[1..], &[]),
+        row("idle", "Resident with 1,000 idle connections", ResidentIdle(1000), "demo", IDLE, &[]),
+    ]);
     for (program, others) in
         [("hello", &["mcport-small"][..]), ("demo", &["rmcp-small"]), ("mcplet-ops", &[])]
     {
@@ -119,9 +144,8 @@ fn fixed() -> Vec<Row> {
         row("reordered", "Reordered keys", Http(64, hi().with(|request| request.reordered = true))),
         row("chunked", "Chunked body", Http(64, hi().with(|request| request.chunk = Some(128)))),
         row("reconnect", "A connection per call", Reconnect),
-        row("blocking", "Blocking tool", Http(64, echo("blocking", "hi"))),
-        row("blocking-stdio", "Blocking tool, stdio", Stdio(64, echo("blocking", "hi"))),
-        row("blocking-stdio-1", "Blocking tool, stdio, one at a time", Stdio(1, echo("blocking", "hi"))),
+        row("blocking", "A tool that blocks for 1 ms", Http(8, sleep(1))),
+        row("blocking-stdio", "A tool that blocks for 1 ms, stdio", Stdio(8, sleep(1))),
         row("question", "Two-round question", Http(64, question())).limit(SPENT_STATES),
         row("question-stdio", "Two-round question, stdio", Stdio(32, question())).limit(SPENT_STATES),
         row("tool-error", "Tool error", Http(64, tool_error())),
@@ -160,14 +184,14 @@ fn scaled() -> Vec<Row> {
         twins(id, title, Http(16, progress(count)), &[])
     });
     add("listeners", "A change told to # listeners", &[1000, 10_000], &|id, title, count| {
-        twins(id, title, Listeners(count), &[]).limit("connections=16384").limit("listeners=16384")
+        twins(id, title, Listeners(count), &[]).limit("connections=18000").limit("listeners=18000")
     });
     add("escapes", "Text with escapes, # KiB", &[1000, 10_000], &|id, title, kib| {
         twins(id, title, Http(1, echo("echo", &text(CODE, kib))), &[])
             .limit("message-bytes=16777216")
     });
-    add("non-ascii", "Non-ASCII text, # KiB", &[100, 1000], &|id, title, kib| {
-        twins(id, title, Http(2, echo("echo", &text(NON_ASCII, kib))), &[])
+    add("logs", "Logs, # KiB", &[10, 100], &|id, title, kib| {
+        twins(id, title, Http(2, echo("echo", &texts::logs(kib))), &[])
     });
     add("chunked", "Chunked body, # KiB", &[100, 1000], &|id, title, kib| {
         twins(

@@ -11,8 +11,6 @@ const TEXT: &str = "/result/content/0/text";
 
 /// A line of source code: a tab, four quotes, a backslash and a newline to escape in 64 bytes.
 pub const CODE: &str = "\tlet path = join(\"C:\\temp\", \"report.txt\"); // kept for the user\n";
-/// Characters of every width in 64 bytes, with nothing to escape.
-pub const NON_ASCII: &str = "Größe naïve Привет 日本語の文章 🦀 déjà vu. ";
 
 /// Whole copies of `line`, to fill `kib`.
 pub fn text(line: &str, kib: usize) -> String {
@@ -21,7 +19,22 @@ pub fn text(line: &str, kib: usize) -> String {
 
 /// Calls a tool that must send the text back.
 pub fn echo(tool: &str, text: &str) -> Exchange {
-    Exchange::expecting(Request::call(tool, &json!({ "text": text }).to_string()), TEXT, text)
+    saying(Request::call(tool, &json!({ "text": text }).to_string()), text)
+}
+
+/// litemcp gives every result as structured content, and its text as JSON.
+fn saying(request: Request, text: &str) -> Exchange {
+    let text = Value::from(text);
+    Exchange::new(request, move |response, _| {
+        let is_structured = response["result"]["structuredContent"]["result"] == text
+            || response["result"]["structuredContent"] == text;
+        if is_structured { Ok(None) } else { expect(response, TEXT, &text).map(|()| None) }
+    })
+}
+
+/// Calls a tool that blocks.
+pub fn sleep(ms: u32) -> Exchange {
+    saying(Request::call("sleep", &json!({ "ms": ms }).to_string()), "done")
 }
 
 /// Claude Code's own call.

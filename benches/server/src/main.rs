@@ -32,10 +32,17 @@ async fn echo(text: &str) -> &str {
     text
 }
 
-/// Send the text back from the blocking pool.
+/// Send the text back from a plain function.
 #[tool]
-fn blocking(text: String) -> String {
+fn plain(text: String) -> String {
     text
+}
+
+/// Block for a while.
+#[tool]
+fn sleep(ms: u32) -> &'static str {
+    std::thread::sleep(Duration::from_millis(ms.into()));
+    "done"
 }
 
 /// Fail with the text.
@@ -100,7 +107,8 @@ async fn note(id: u32) -> String {
 fn server(extra_tools: usize) -> Server {
     let mut tools: Vec<Tool> = vec![
         echo::TOOL,
-        blocking::TOOL,
+        plain::TOOL,
+        sleep::TOOL,
         fail::TOOL,
         rows::TOOL,
         steps::TOOL,

@@ -51,6 +51,11 @@ struct Count {
 }
 
 #[derive(Deserialize, JsonSchema)]
+struct Millis {
+    ms: u32,
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Name {
     name: String,
 }
@@ -86,10 +91,12 @@ impl Handler {
         text
     }
 
-    /// Send the text back from the blocking pool.
+    /// Block for a while, on the pool that Tokio has for that.
     #[tool]
-    async fn blocking(&self, Parameters(Text { text }): Parameters<Text>) -> Result<String> {
-        tokio::task::spawn_blocking(move || text).await.map_err(internal)
+    async fn sleep(&self, Parameters(Millis { ms }): Parameters<Millis>) -> Result<String> {
+        let sleep = move || std::thread::sleep(Duration::from_millis(ms.into()));
+        tokio::task::spawn_blocking(sleep).await.map_err(internal)?;
+        Ok("done".into())
     }
 
     /// Fail with the text.

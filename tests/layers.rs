@@ -40,7 +40,10 @@ fn read(folder: &Path, prefix: &str, sources: &mut Sources) {
             read(&path, &format!("{module}::"), sources);
         } else if !matches!(&*module, "lib" | "simulation") {
             let text = fs::read_to_string(&path).unwrap();
-            let code = text.split("#[cfg(test)]\nmod ").next().unwrap().lines();
+            let tests = text.find("#[cfg(test)]\nmod ").or(text.find("    mod tests {"));
+            // A macro's `$crate` is used from outside.
+            let code = text[..tests.unwrap_or(text.len())].replace("$crate::", "");
+            let code = code.lines();
             sources.insert(
                 module,
                 code.filter(|line| !line.trim_start().starts_with("//"))

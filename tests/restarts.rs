@@ -17,16 +17,16 @@ use support::eventually;
 use support::http::Request;
 
 #[tool]
-fn size(#[state] data: &Vec<u8>, ms: u32) -> String {
+fn size(#[state] data: &Data, ms: u32) -> String {
     std::thread::sleep(std::time::Duration::from_millis(ms.into()));
-    data.len().to_string()
+    data.0.len().to_string()
 }
 
 static SERVER: Server = Server::new("restarts", "1").tools(&[size::TOOL]).list_changes();
 
 fn start_call_and_stop(round: u32) {
     let mut setup = SERVER.setup();
-    setup.state(vec![0u8; 10_000]);
+    setup.state(Data(vec![0; 10_000]));
     // Now and then the call lingers, so that a standby takes over.
     let params = json!({"name": "size", "arguments": {"ms": if round % 10 < 2 { 3 } else { 0 }}});
     let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});

@@ -18,11 +18,11 @@ use crate::check::{check, error, failure, parse, text};
 use crate::support::eventually;
 use crate::support::http::{Connection, Request};
 
-struct Name(Arc<&'static str>);
+struct Name(Arc<str>);
 
 #[tool(read_only)]
-fn name(#[state] name: &Name) -> &'static str {
-    *name.0
+fn name(#[state] name: &Name) -> &str {
+    &name.0
 }
 
 #[tool]
@@ -55,7 +55,7 @@ fn listen(setup: Setup) -> (Instance, SocketAddr) {
     (setup.serve_http(listener).unwrap(), address)
 }
 
-fn named(server: &'static Server, name: &Arc<&'static str>) -> Setup {
+fn named(server: &'static Server, name: &Arc<str>) -> Setup {
     let mut setup = server.setup();
     let handle = setup.handle();
     setup.state(Name(name.clone())).state(handle);
@@ -64,7 +64,7 @@ fn named(server: &'static Server, name: &Arc<&'static str>) -> Setup {
 
 #[test]
 fn two_instances_have_their_own_state_and_stop_separately() {
-    let names = [Arc::new("first"), Arc::new("second")];
+    let names = [Arc::<str>::from("first"), Arc::<str>::from("second")];
     let [(first, at_first), (second, at_second)] =
         names.each_ref().map(|name| listen(named(&SERVER, name)));
     let ask = |address| Request::post(call("name")).send(address).json();
@@ -81,7 +81,7 @@ fn two_instances_have_their_own_state_and_stop_separately() {
 #[test]
 fn a_handle_switches_one_instance_and_the_server_switches_all() {
     static OWN: Server = Server::new("switches", "1").tools(&[name::TOOL]);
-    let state = Arc::new("on");
+    let state = Arc::<str>::from("on");
     let setup = named(&OWN, &state);
     let (handle, mut first, mut second) =
         (setup.handle(), Client::with_setup(setup), Client::with_setup(named(&OWN, &state)));
@@ -104,7 +104,7 @@ fn a_handle_switches_one_instance_and_the_server_switches_all() {
 fn a_stop_from_inside_a_call_drains_it_though_the_reader_never_ends() {
     let ((requests, mut client), (replies, output)) =
         (std::io::pipe().unwrap(), std::io::pipe().unwrap());
-    let state = Arc::new("piped");
+    let state = Arc::<str>::from("piped");
     let instance = named(&SERVER, &state).serve_io(requests, output).unwrap();
     writeln!(client, "{}", call("quit")).unwrap();
     mcplet::smol::block_on(instance.stopped()).unwrap();
@@ -122,7 +122,8 @@ fn the_guards_and_refusals_of_the_command_line_hold_in_code() {
     {
         assert_eq!(Request::post(call("name")).with(header, value).send(address).status, 403);
     }
-    let mistakes: [(&str, fn(&mut Setup) -> &mut Setup, &str); 7] = [
+    type Change = fn(&mut Setup) -> &mut Setup;
+    let mistakes: [(&str, Change, &str); 7] = [
         ("0.0.0.0:0", |setup| setup, "MCP_AUTH_TOKEN"),
         ("0.0.0.0:0", |setup| setup.token("short"), "16 bytes"),
         ("127.0.0.1:0", |setup| setup.allow_host("mcp.example.com"), "MCP_AUTH_TOKEN"),
@@ -165,7 +166,7 @@ impl Hook for Quota {
 
 #[test]
 fn a_hook_sees_each_request_once_and_can_wait_refuse_or_panic() {
-    let (quota, mut setup) = (Quota::default(), named(&SERVER, &Arc::new("hooked")));
+    let (quota, mut setup) = (Quota::default(), named(&SERVER, &Arc::<str>::from("hooked")));
     setup.hook(quota.clone()).token("t");
     let (instance, address) = listen(setup);
     let request = |message| Request::post(message).with("authorization", "Bearer t");

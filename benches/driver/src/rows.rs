@@ -60,7 +60,8 @@ fn headline() -> Result<Vec<Row>> {
         row("async", "`async fn`, HTTP, 64 connections", Http(64, hi()), "demo", &HTTP[..3], ASYNC),
         row("async-stdio", "`async fn`, stdio, 64 in flight", Stdio(64, hi()), "demo", &STDIO[..3], ASYNC),
     ]);
-    let kinds: [(_, _, fn(usize) -> String); 4] = [
+    type Make = fn(usize) -> String;
+    let kinds: [(_, _, Make); 4] = [
         ("logs", "logs", texts::logs),
         ("accented", "accented text", texts::accented),
         ("japanese", "Japanese", texts::japanese),
@@ -79,6 +80,25 @@ fn headline() -> Result<Vec<Row>> {
         );
         large.entrants[1] = large.entrants[1].clone().args(&["--copy"]);
         rows.push(large);
+    }
+    for (id, place, args, lead) in
+        [("serde", "on Tokio", &[][..], 2.0), ("axum", "in axum", &["--axum"], 1.5)]
+    {
+        for (count, connections) in [(2, 64), (5000, 1)] {
+            let title =
+                format!("serde {place}, {} rows each way", crate::results::figure(count.into()));
+            let measure = Http(connections, table(count));
+            let mut row = row(
+                &format!("{id}-{count}"),
+                &title,
+                measure,
+                "mcplet",
+                &["rmcp"],
+                &[BeatsPeers(lead)],
+            );
+            row.entrants = row.entrants.into_iter().map(|entrant| entrant.args(args)).collect();
+            rows.push(row);
+        }
     }
     #[rustfmt::skip]
     rows.extend([
@@ -212,14 +232,29 @@ fn alone() -> Result<Vec<Row>> {
         targets: vec![NearFloor(1.1)],
         ..twins(id, title, Http(64, hi()), &[])
     };
+    let only = |id, title, measure, args: &[&str]| Row {
+        entrants: vec![ours().args(args)],
+        targets: Vec::new(),
+        ..twins(id, title, measure, &[])
+    };
     Ok(vec![
+        token("hook", "Call through a hook", ours().args(&["--hook"])),
         token("bearer", "Call with a bearer token", token::with_bearer(ours())),
         token("jwt", "Call with a JWT already seen", token::with_jwt(ours())?),
-        Row {
-            entrants: vec![ours()],
-            targets: Vec::new(),
-            ..twins("library", "Call through `mcplet::testing`", InProcess, &[])
-        },
+        only("skills", "`skills/list`", Http(64, skills()), &[]),
+        only(
+            "listed-10",
+            "10 resources, listed on request",
+            Http(64, listed(10)),
+            &["--notes", "10"],
+        ),
+        only(
+            "listed-900",
+            "900 resources, listed on request",
+            Http(2, listed(900)),
+            &["--notes", "900"],
+        ),
+        only("library", "Call through `mcplet::testing`", InProcess, &[]),
     ])
 }
 

@@ -71,7 +71,20 @@ fn list_from(cursor: &[String], least: usize) -> Exchange {
 
 /// A structured result, with its text copy.
 pub fn rows(count: u32) -> Exchange {
-    let request = Request::call("rows", &json!({ "count": count }).to_string());
+    giving_rows(Request::call("rows", &json!({ "count": count }).to_string()), count)
+}
+
+/// The same rows as arguments too.
+pub fn table(count: u32) -> Exchange {
+    let rows: Vec<_> = (0..count).map(row).collect();
+    giving_rows(Request::call("table", &json!({ "rows": rows }).to_string()), count)
+}
+
+fn row(id: u32) -> Value {
+    json!({"id": id, "name": format!("host-{id}"), "load": f64::from(id % 400) / 100.0, "up": !id.is_multiple_of(7)})
+}
+
+fn giving_rows(request: Request, count: u32) -> Exchange {
     Exchange::new(request, move |response, _| {
         let copy: Value =
             serde_json::from_str(response.pointer(TEXT).and_then(Value::as_str).unwrap_or("null"))?;
@@ -161,4 +174,19 @@ pub fn listen() -> Request {
 /// Makes the server tell its listeners that the tools have changed.
 pub fn touch() -> Exchange {
     Exchange::expecting(Request::call("touch", "{}"), TEXT, "done")
+}
+
+/// The first page of a list that is made for each request.
+pub fn listed(count: usize) -> Exchange {
+    let (request, last) = (Request::new("resources/list", "", &[]), count - 1);
+    Exchange::new(request, move |response, _| {
+        let mut uris = response["result"]["resources"].as_array().into_iter().flatten();
+        let is_last = |item: &Value| item["uri"] == format!("notes://{last}");
+        uris.any(is_last).then_some(None).ok_or("the last note is not listed".into())
+    })
+}
+
+pub fn skills() -> Exchange {
+    let request = Request::new("skills/list", "", &[]);
+    Exchange::expecting(request, "/result/skills/0/frontmatter/name", "release-notes")
 }

@@ -2,12 +2,17 @@
 
 use std::process::ExitCode;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use mcplet::{Call, Confirmed, Result, Schema, Server, Tool, prompt, resource, tool};
+use mcplet::{
+    Call, Confirmed, Event, Extension, Hook, Page, Result, Schema, Server, Tool, prompt, resource,
+    skill, skills, tool,
+};
 
 const OPTIONS: &str = "  --extra-tools N     list `echo` under N more names
+  --hook              count the requests with a hook
+  --notes N           list N notes
   --in-process MILLIS call `echo` through mcplet::testing, and print the microseconds per call
 ";
 
@@ -99,10 +104,26 @@ async fn review(path: &str) -> String {
 }
 
 /// A note.
-#[resource("notes://{id}", mime_type = "text/plain")]
+#[resource("notes://{id}", mime_type = "text/plain", list = notes)]
 async fn note(id: u32) -> String {
     format!("note {id}")
 }
+
+struct NoteCount(u32);
+
+fn notes(call: &Call, page: &mut Page) -> Result<()> {
+    (0..call.state::<NoteCount>()?.0).try_for_each(|id| page.add(&[&id.to_string()]).map(drop))
+}
+
+struct Counter(AtomicUsize);
+
+impl Hook for Counter {
+    fn after(&self, _: &Event<'_>) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+const SKILLS: &[Extension] = &[skills![skill!("../../examples/conformance/skills/release-notes")]];
 
 fn server(extra_tools: usize) -> Server {
     let mut tools: Vec<Tool> = vec![
@@ -121,6 +142,7 @@ fn server(extra_tools: usize) -> Server {
         .tools(tools.leak())
         .prompts(&[review::PROMPT])
         .resources(&[note::RESOURCE])
+        .extensions(SKILLS)
         .list_changes()
 }
 
@@ -150,6 +172,11 @@ fn main() -> ExitCode {
     }
     server.main_with(OPTIONS, |setup| {
         setup.args.opt_value_from_str::<_, usize>("--extra-tools")?;
+        let notes = setup.args.opt_value_from_str("--notes")?.unwrap_or(0);
+        setup.state(NoteCount(notes));
+        if setup.args.contains("--hook") {
+            setup.hook(Counter(AtomicUsize::new(0)));
+        }
         Ok(())
     })
 }

@@ -1,7 +1,7 @@
 //! rmcp, tuned as its best user would: mimalloc, a single-threaded tokio, the service straight on
 //! hyper, JSON replies, no sessions, `TCP_NODELAY`, pipes for stdio, and a router built once.
 //!
-//! Usage: `peer-rmcp [--http ADDR] [--threads N] [--extra-tools N]`
+//! Usage: `peer-rmcp [--axum] [--http ADDR] [--threads N] [--extra-tools N]`
 
 #[cfg(not(feature = "wide"))]
 #[path = "echo.rs"]
@@ -47,6 +47,12 @@ async fn http(address: String) -> Result<()> {
     let sessions = Arc::new(NeverSessionManager::default());
     let service = StreamableHttpService::new(|| Ok(Handler), sessions, config);
     eprintln!("listening on http://{}/mcp", listener.local_addr()?);
+    #[cfg(feature = "wide")]
+    if std::env::args().any(|word| word == "--axum") {
+        let listener =
+            axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true));
+        return Ok(axum::serve(listener, axum::Router::new().route_service("/mcp", service)).await?);
+    }
     loop {
         let (stream, _) = listener.accept().await?;
         stream.set_nodelay(true)?;

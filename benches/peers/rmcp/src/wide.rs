@@ -60,7 +60,7 @@ struct Name {
     name: String,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 struct Row {
     id: u32,
     name: String,
@@ -68,7 +68,7 @@ struct Row {
     up: bool,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Deserialize, Serialize, JsonSchema)]
 struct Table {
     rows: Vec<Row>,
 }
@@ -115,6 +115,12 @@ impl Handler {
             up: id % 7 != 0,
         };
         Json(Table { rows: (0..count).map(row).collect() })
+    }
+
+    /// Send the table back.
+    #[tool]
+    fn table(&self, Parameters(table): Parameters<Table>) -> Json<Table> {
+        Json(table)
     }
 
     /// Report progress.

@@ -98,6 +98,7 @@ pub mod __private {
 #[doc = include_str!("../docs/types.md")]
 #[doc = include_str!("../docs/porting.md")]
 #[doc = include_str!("../docs/examples.md")]
+#[cfg_attr(feature = "http", doc = include_str!("../docs/embedding.md"))]
 #[cfg_attr(feature = "oauth", doc = include_str!("../docs/oauth.md"))]
 #[cfg_attr(feature = "tasks", doc = include_str!("../docs/tasks.md"))]
 struct Manual;

@@ -16,6 +16,8 @@ use serde_json::json;
 use support::eventually;
 use support::http::Request;
 
+struct Data(Vec<u8>);
+
 #[tool]
 fn size(#[state] data: &Data, ms: u32) -> String {
     std::thread::sleep(std::time::Duration::from_millis(ms.into()));

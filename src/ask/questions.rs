@@ -203,7 +203,8 @@ impl<'a> Ask<'a> {
             return Ok(Json::checked(answer));
         }
         if !self.open.iter().any(|open| open.id == key) {
-            self.open.push(Question { id: key.into(), request, answer: None });
+            let admission = self.call.context().admission().clone();
+            self.open.push(Question::new(key.into(), request, admission, self.call.holder()));
         }
         self.step_waits = true;
         Err(format!("the question `{key}` has not been answered yet").into())

@@ -37,8 +37,8 @@ use crate::rpc::{Fault, Member, RpcMessage};
 /// ```
 #[doc(alias("middleware", "interceptor"))]
 pub trait Hook: Send + Sync + 'static {
-    /// Runs before a tool, a prompt, a resource or a completion, and before its questions. It may
-    /// wait. An error refuses the call, and reaches the client as the function's own would.
+    /// Runs before a tool, a prompt, a resource, its list or a completion, and before its questions.
+    /// It may wait. An error refuses the call, and reaches the client as the function's own would.
     ///
     /// Each round of questions on 2026-07-28 is a request, so it comes here again.
     fn before(&self, call: &Call) -> impl Future<Output = Result<()>> + Send {

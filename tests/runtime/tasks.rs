@@ -288,3 +288,32 @@ fn a_question_and_its_answer_each_move_last_updated_at() {
         last = now;
     }
 }
+
+#[test]
+fn plain_tasks_wait_for_one_of_their_own_threads_and_hold_up_no_call() {
+    /// Hands the test what ends it.
+    #[tool(task)]
+    fn block(#[state] started: &Sender<Sender<()>>) {
+        let (end, ended) = channel();
+        started.send(end).unwrap();
+        _ = ended.recv();
+    }
+    #[tool]
+    fn ordinary() -> &'static str {
+        "served"
+    }
+    static SERVER: Server = Server::new("threads", "1")
+        .limit(mcplet::Limit::TaskThreads, 1)
+        .tools(&[block::TOOL, ordinary::TOOL]);
+
+    let (sender, started) = channel::<Sender<()>>();
+    let mut client = Client::new(&SERVER).state(sender).capabilities(&capabilities().to_string());
+    for _ in 0..2 {
+        check(&parse(client.call("block", "{}")), json!({"result": {"status": "working"}}));
+    }
+    let first = started.recv_timeout(PATIENCE).unwrap();
+    assert_eq!(client.call("ordinary", "{}").text(), "served");
+    assert!(started.recv_timeout(Duration::from_millis(200)).is_err(), "both ran at once");
+    drop(first);
+    started.recv_timeout(PATIENCE).unwrap();
+}

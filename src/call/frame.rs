@@ -16,7 +16,7 @@ use super::principal::Principal;
 use super::reply::Reply;
 use super::sender::{Remote, Sender};
 use super::session;
-use super::turn::{Progress, Turn};
+use super::turn::{JobState, Turn};
 use crate::admission::{Holder, Kind, Lease};
 use crate::base64;
 use crate::buffer::{SMALL, TextBuffer};
@@ -196,9 +196,9 @@ impl Call {
     /// The outcome of that turn and its spent job, if the job has ended.
     #[inline]
     pub(crate) fn take_outcome(&self) -> Option<(Result<Reply>, Option<Job>)> {
-        match self.0.turn.progress(None) {
-            Progress::Ended(outcome, job) => Some((outcome, job)),
-            Progress::OnThread | Progress::Parked => None,
+        match self.0.turn.job_state(None) {
+            JobState::Ended(outcome, job) => Some((outcome, job)),
+            JobState::OnThread | JobState::Parked => None,
         }
     }
 

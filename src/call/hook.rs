@@ -75,7 +75,7 @@ impl<H: Hook> DynHook for H {
 }
 
 /// Starts the job that runs each hook's `before`. Only a server with hooks links it.
-pub(crate) type Gate = fn(Call) -> Job;
+pub(crate) type BeforeHooks = fn(Call) -> Job;
 
 /// An instance's hooks, which it keeps among its states.
 #[derive(Default)]
@@ -90,7 +90,7 @@ impl Hooks {
         self.0.is_empty()
     }
 
-    pub fn gate(call: Call) -> Job {
+    pub fn before(call: Call) -> Job {
         Job::new(None, async move {
             for hook in &call.state::<Hooks>()?.0 {
                 hook.before(&call).await?;
@@ -164,7 +164,7 @@ impl<'a> Event<'a> {
         self.message.get(member).and_then(Json::as_str)
     }
 
-    /// The method, as the client spelt it.
+    /// The method, as the client sent it.
     pub fn method(&self) -> String {
         self.text(Member::Method).map(String::from).unwrap_or_default()
     }

@@ -30,7 +30,7 @@ struct State {
     is_abandoned: bool,
 }
 
-pub(super) enum Progress {
+pub(super) enum JobState {
     OnThread,
     /// The job waits for something, or has not been polled yet.
     Parked,
@@ -89,13 +89,13 @@ impl Turn {
     }
 
     #[inline]
-    pub fn progress(&self, driver: Option<&Waker>) -> Progress {
+    pub fn job_state(&self, driver: Option<&Waker>) -> JobState {
         let mut state = lock(&self.0);
         if let Some(outcome) = state.outcome.take() {
-            return Progress::Ended(outcome, state.job.take());
+            return JobState::Ended(outcome, state.job.take());
         }
         state.driver = driver.cloned();
-        if state.is_on_thread { Progress::OnThread } else { Progress::Parked }
+        if state.is_on_thread { JobState::OnThread } else { JobState::Parked }
     }
 
     /// Drops the job: now, or when its thread is done. The job holds its call, so until then

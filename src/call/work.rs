@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::frame::Call;
 use super::job::Job;
 use super::reply::Reply;
-use super::turn::Progress;
+use super::turn::JobState;
 use crate::admission::{Claim, Lease, Wanted};
 use crate::error::{Error, Result};
 use crate::sync::lock;
@@ -80,7 +80,7 @@ impl Work {
     }
 
     /// Gives up its place in the line for a thread, or the thread that it has been granted there.
-    pub fn leave_line(&mut self) {
+    pub fn leave_queue(&mut self) {
         if let Work::Blocking(work) = self {
             work.wanted = Wanted::default();
         }
@@ -105,10 +105,10 @@ impl Future for Work {
 
 impl OnThreads {
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<Reply>> {
-        match self.call.turn().progress(Some(cx.waker())) {
-            Progress::Ended(outcome, _) => return Poll::Ready(outcome),
-            Progress::OnThread => return Poll::Pending,
-            Progress::Parked => {}
+        match self.call.turn().job_state(Some(cx.waker())) {
+            JobState::Ended(outcome, _) => return Poll::Ready(outcome),
+            JobState::OnThread => return Poll::Pending,
+            JobState::Parked => {}
         }
         *lock(&self.signal.driver) = Some(cx.waker().clone());
         if !self.signal.is_woken.load(SeqCst) {

@@ -26,7 +26,7 @@ pub(crate) use page::Resume;
 pub use page::{Listed, Page};
 pub use prompt::{Message, Prompt, PromptResult};
 pub use resource::{Resource, ResourceResult};
-pub(crate) use result::settle_tool;
+pub(crate) use result::tool_error_reply;
 pub use result::{Output, ToolResult};
 pub use tool::Tool;
 

@@ -199,7 +199,7 @@ impl ToolResult for Output {
 
 /// How a tool's error reaches the client: as a result that the model reads, where it can.
 #[cold]
-pub(crate) fn settle_tool(error: Error) -> Result<Reply, Fault> {
+pub(crate) fn tool_error_reply(error: Error) -> Result<Reply, Fault> {
     let mut reply = Reply { kind: ResultType::Failed, ..Reply::default() };
     reply.members.raw(OPEN_TEXT).string(error.message()).raw("}]");
     match error.into_cause() {

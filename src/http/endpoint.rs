@@ -109,7 +109,7 @@ impl Endpoint {
             can_wait: false,
             can_block: carrier.can_block,
             has_room: carrier.has_room,
-            guest_of: connection.is_guest.then_some(Limit::Connections),
+            over_limit: connection.is_guest.then_some(Limit::Connections),
             routing: &Mirror { head, session_ids: &self.session_ids },
         };
         let (mut format, mut reply) = (Format { headers, takes_json, streams }, Outbox::default());
@@ -127,7 +127,7 @@ impl Endpoint {
                 Err(rejection) => Err(rejection),
             },
         };
-        if let Ok(Handled::Opened(description)) = &handled {
+        if let Ok(Handled::Initialized(description)) = &handled {
             format.headers.push(("mcp-session-id", SessionIds::make(description, peer.sender)));
         }
         if let Ok(Handled::Replied(Replied::Error(
@@ -163,7 +163,7 @@ impl Endpoint {
     ) -> Answer {
         let replied = match handled {
             Handled::Replied(replied) => replied,
-            Handled::Opened(_) => Replied::Result,
+            Handled::Initialized(_) => Replied::Result,
             Handled::Blocking(started) => return Answer::Blocking(started, format),
             Handled::Later(exchange) => {
                 return Answer::Later(Box::new(self.relay(exchange, format, head)));
@@ -209,7 +209,7 @@ impl Endpoint {
             self.runtime().end_session(sender);
             return Ok(None);
         }
-        if let Some(limit) = peer.guest_of.filter(|_| in_session) {
+        if let Some(limit) = peer.over_limit.filter(|_| in_session) {
             return Err(self.context().admission().busy(limit).into());
         }
         let stream = (in_session && peer.streams != Streams::Refused)

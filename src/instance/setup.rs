@@ -7,7 +7,7 @@ use pico_args::Arguments;
 
 use super::handle::Handle;
 use crate::ask::{SharedStore, SpentStore};
-use crate::call::{Context, Gate, Hook, Hooks, Log, Settings, States};
+use crate::call::{BeforeHooks, Context, Hook, Hooks, Log, Settings, States};
 use crate::error::Result;
 use crate::limits::Limit;
 use crate::schema::lint::is_tool_name;
@@ -46,7 +46,7 @@ pub struct Setup {
     pub(crate) settings: Settings,
     states: States,
     hooks: Hooks,
-    gate: Option<Gate>,
+    before_hooks: Option<BeforeHooks>,
     #[cfg(feature = "http")]
     pub(super) http: super::http_settings::HttpSettings,
 }
@@ -61,7 +61,7 @@ impl Server {
             settings: Settings::new(self.declaration().limits),
             states: States::default(),
             hooks: Hooks::default(),
-            gate: None,
+            before_hooks: None,
             #[cfg(feature = "http")]
             http: Default::default(),
         }
@@ -85,7 +85,7 @@ impl Setup {
     /// Runs `hook` around every call. Several run in the order in which they were given.
     pub fn hook(&mut self, hook: impl Hook) -> &mut Setup {
         self.hooks.add(hook);
-        self.gate = Some(Hooks::gate);
+        self.before_hooks = Some(Hooks::before);
         self
     }
 
@@ -153,7 +153,7 @@ impl Setup {
             self.states,
             handle.shutdown().clone(),
         );
-        Ok((Dispatcher::new(server, context, handle.hub().clone(), self.gate)?, handle))
+        Ok((Dispatcher::new(server, context, handle.hub().clone(), self.before_hooks)?, handle))
     }
 }
 

@@ -35,7 +35,7 @@ pub(super) fn handle(
         ));
     }
     // A guest may hold nothing, and the replies of a batch can be too long to send at once.
-    if let Some(limit) = peer.guest_of {
+    if let Some(limit) = peer.over_limit {
         return Err(context.admission().busy(limit));
     }
     match messages.items().take(most + 1).count() {

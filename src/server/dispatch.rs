@@ -14,7 +14,7 @@ use super::running::Handled;
 use super::runtime::Runtime;
 use super::version::choose_revision;
 use super::{batch, extensions, one_way};
-use crate::call::{Context, Event, Gate, Outcome, ResultType, Sender};
+use crate::call::{BeforeHooks, Context, Event, Outcome, ResultType, Sender};
 use crate::json::Json;
 use crate::limits::Limit;
 use crate::revision::Revision;
@@ -32,10 +32,10 @@ impl Dispatcher {
         server: &'static Server,
         context: Arc<Context>,
         hub: Arc<Hub>,
-        gate: Option<Gate>,
+        before_hooks: Option<BeforeHooks>,
     ) -> Result<Dispatcher, String> {
         Ok(Dispatcher {
-            runtime: Runtime::new(server.declaration(), context, hub, gate)?,
+            runtime: Runtime::new(server.declaration(), context, hub, before_hooks)?,
             methods: server.methods(),
         })
     }

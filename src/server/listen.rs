@@ -40,7 +40,7 @@ pub(super) fn listen(request: &Request<'_>, watch: Option<Watch>) -> Result<Hand
             return Err(extension.undeclared());
         }
     }
-    request.refuse_guest()?;
+    request.refuse_if_over_limit()?;
     let (admission, holder, id) =
         (request.admission(), request.holder(), message.id().unwrap_or(Json::EMPTY_OBJECT));
     let place = runtime.sessions().take_place(admission, holder)?;

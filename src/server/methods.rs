@@ -9,7 +9,7 @@ use super::exchange::{Exchange, Outbox};
 use super::request::Request;
 use super::running::Handled;
 use super::runtime::Runtime;
-use super::{calls, listen, listing, lists, opening, resources, subscriptions};
+use super::{calls, lifecycle, listen, listing, lists, resources, subscriptions};
 use crate::call::Sender;
 use crate::entry::List;
 use crate::revision::Revision;
@@ -51,8 +51,8 @@ use Revisions::{All, WithSessions, WithoutSessions};
 static CORE: &[Method] = &[
     ("tools/call", All, |request, out| calls::call_by_name(request, List::Tools, out)),
     ("tools/list", All, |request, out| lists::list(request, List::Tools, out)),
-    ("server/discover", WithoutSessions, opening::discover),
-    ("initialize", WithSessions, opening::initialize),
+    ("server/discover", WithoutSessions, lifecycle::discover),
+    ("initialize", WithSessions, lifecycle::initialize),
     ("ping", WithSessions, |request, out| request.acknowledge(out)),
 ];
 

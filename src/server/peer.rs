@@ -19,7 +19,7 @@ pub(crate) struct Peer<'a> {
     /// Whether the transport has already found room for the message's bytes.
     pub has_room: bool,
     /// A limit of the transport's that this peer is past. Only what ends at once is served then.
-    pub guest_of: Option<Limit>,
+    pub over_limit: Option<Limit>,
     pub routing: &'a dyn Routing,
 }
 
@@ -33,7 +33,7 @@ impl<'a> Peer<'a> {
             can_wait: false,
             can_block: false,
             has_room: false,
-            guest_of: None,
+            over_limit: None,
             routing: &Bare,
         }
     }

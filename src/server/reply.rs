@@ -35,7 +35,7 @@ pub(super) fn write_server_info(server: &Declaration, whole: bool, out: &mut Wri
 }
 
 /// Writes the `serverInfo` member of a result's `_meta`.
-pub(super) fn write_signature(server: &Declaration, whole: bool, out: &mut Writer) {
+pub(super) fn write_server_info_member(server: &Declaration, whole: bool, out: &mut Writer) {
     write_server_info(server, whole, out.key("io.modelcontextprotocol/serverInfo"));
 }
 
@@ -51,7 +51,7 @@ pub(crate) fn write_kept_result(reply: &Reply, out: &mut Writer) {
 /// A result being written. Its own members go between `open` and `close`.
 pub(super) struct Envelope<'a> {
     pub revision: &'static Revision,
-    pub signature: &'a Writer,
+    pub server_info: &'a Writer,
     pub cache: Option<Cache>,
 }
 
@@ -77,7 +77,7 @@ impl Envelope<'_> {
                 }
                 _ => out.quoted_key(r#""resultType":"complete","_meta":{"#),
             };
-            out.append(self.signature);
+            out.append(self.server_info);
         } else if meta.is_some() {
             out.quoted_key(r#""_meta":{"#);
         }

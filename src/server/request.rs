@@ -79,8 +79,8 @@ impl<'a> Request<'a> {
     }
 
     /// A guest's connection is one too many, so it may hold nothing.
-    pub fn refuse_guest(&self) -> Result<(), Fault> {
-        self.peer.guest_of.map_or(Ok(()), |limit| Err(self.admission().busy(limit)))
+    pub fn refuse_if_over_limit(&self) -> Result<(), Fault> {
+        self.peer.over_limit.map_or(Ok(()), |limit| Err(self.admission().busy(limit)))
     }
 
     #[cold]

@@ -37,9 +37,9 @@ pub(super) fn run(
     let (length, admission) = (request.message.text.len(), request.admission());
     entry.authorize(request.caller())?;
 
-    let is_free = |limit, times| admission.used(limit) < times * runtime.context().limit(limit);
+    let is_under = |limit, times| admission.used(limit) < times * runtime.context().limit(limit);
     // Light calls that turn out to linger are counted after the fact, so they too need a bound.
-    let is_light = length <= SMALL && function.cost.is_light() && is_free(Limit::Calls, 2);
+    let is_light = length <= SMALL && function.cost.is_light() && is_under(Limit::Calls, 2);
     let leases = match (!is_light).then(|| admit(request)).transpose() {
         Ok(leases) => leases,
         Err(_) if peer.can_wait => {
@@ -56,7 +56,7 @@ pub(super) fn run(
     let mut started = Started {
         call,
         cost: function.cost.clone(),
-        entry: entry.number(),
+        entry_number: entry.number(),
         list: function.list,
         cache: function.cache,
         arrived: request.arrived.take(),
@@ -67,23 +67,23 @@ pub(super) fn run(
         true => Work::blocking(
             &started.call,
             job,
-            request.holder().thread(Limit::BlockingThreads, started.entry),
+            request.holder().thread(Limit::BlockingThreads, started.entry_number),
             is_light,
         ),
         false => Work::Async(job),
     };
 
-    if let Some(gate) = runtime.gate() {
-        let mut gate = gate(started.call.clone());
-        match gate.poll_now() {
+    if let Some(start_hooks) = runtime.before_hooks() {
+        let mut hooks = start_hooks(started.call.clone());
+        match hooks.poll_now() {
             Poll::Ready(Ok(_)) => {}
             Poll::Ready(refusal) => {
                 return Ok(started.end_at_once(runtime, refusal, Some(job), out));
             }
             Poll::Pending => {
                 started.note_slow(true);
-                let stage = Stage::Gated(gate, Box::new(work(&started, job)));
-                return Ok(started.go_on(runtime, stage));
+                let stage = Stage::InHooks(hooks, Box::new(work(&started, job)));
+                return Ok(started.into_exchange(runtime, stage));
             }
         }
     }
@@ -102,23 +102,23 @@ pub(super) fn run(
     } else if peer.can_block
         && length <= LONG_REQUEST
         && !function.cost.is_slow()
-        && is_free(Limit::BlockingThreads, 1)
+        && is_under(Limit::BlockingThreads, 1)
     {
         started.call.load_job(job);
         return Ok(Handled::Blocking(started));
     }
     let stage = Stage::Working(work(&started, job));
-    Ok(started.go_on(runtime, stage))
+    Ok(started.into_exchange(runtime, stage))
 }
 
 /// A place among the calls in flight, and room for the copy of the request.
 fn admit(request: &Request<'_>) -> Result<[Lease; 2], Fault> {
     let (admission, holder) = (request.admission(), request.holder());
-    request.refuse_guest()?;
-    let place = admission.take(holder.one(Limit::Calls))?;
+    request.refuse_if_over_limit()?;
+    let slot = admission.take(holder.one(Limit::Calls))?;
     let bytes = holder.bytes(Kind::Request, request.message.text.len());
     Ok([
-        place,
+        slot,
         if request.peer.has_room {
             admission.charge_or_refuse(bytes)?
         } else {

@@ -12,7 +12,7 @@ use super::runtime::Runtime;
 use crate::admission::{Cost, Holder, Kind, Lease, Wanted};
 use crate::buffer::SMALL;
 use crate::call::{Call, Event, Job, Outcome, Reply, Work};
-use crate::entry::{Cache, List, settle_tool};
+use crate::entry::{Cache, List, tool_error_reply};
 use crate::error::{Cause, Error, Result};
 use crate::limits::Limit;
 use crate::revision::Revision;
@@ -31,7 +31,7 @@ pub(crate) enum Handled {
     /// One message has been written.
     Replied(Replied),
     /// The reply to `initialize` has been written. Later messages belong to this session.
-    Opened(String),
+    Initialized(String),
     /// A plain function is ready to run on this thread.
     Blocking(Started),
     Later(Box<dyn Exchange>),
@@ -44,7 +44,7 @@ pub(crate) struct Started {
     pub(super) call: Call,
     pub(super) cost: Arc<Cost>,
     /// The [number](crate::entry::Entry::number) of its entry.
-    pub(super) entry: usize,
+    pub(super) entry_number: usize,
     /// The list whose rules for errors apply.
     pub(super) list: List,
     pub(super) cache: Option<Cache>,
@@ -59,7 +59,7 @@ pub(crate) struct Started {
 /// How far a call that did not end at once has come.
 pub(super) enum Stage {
     /// The hooks have not let it through yet.
-    Gated(Job, Box<Work>),
+    InHooks(Job, Box<Work>),
     Working(Work),
     /// It has messages to send before its reply.
     Ended(Option<Result<Reply>>),
@@ -91,10 +91,10 @@ impl Started {
         if let Some((outcome, job)) = self.call.take_outcome() {
             return self.end_at_once(runtime, outcome, job, out);
         }
-        let thread = self.call.holder().thread(Limit::BlockingThreads, self.entry);
+        let thread = self.call.holder().thread(Limit::BlockingThreads, self.entry_number);
         let work = Work::lingering(&self.call, thread);
         self.note_slow(true);
-        self.go_on(runtime, Stage::Working(work))
+        self.into_exchange(runtime, Stage::Working(work))
     }
 
     /// Replies to a call that ended at its first poll, unless it has messages to send before.
@@ -107,10 +107,10 @@ impl Started {
         out: &mut Outbox,
     ) -> Handled {
         if let Some(job) = job {
-            job.recycle(self.entry);
+            job.recycle(self.entry_number);
         }
         if !self.call.mailbox().is_unused() {
-            return self.go_on(runtime, Stage::Ended(Some(outcome)));
+            return self.into_exchange(runtime, Stage::Ended(Some(outcome)));
         }
         self.note_slow(false);
         let replied = self.reply(runtime, outcome, out);
@@ -127,7 +127,7 @@ impl Started {
     }
 
     /// Makes an exchange of the call. If it was expected to end at once, it is counted only now.
-    pub(super) fn go_on(self, runtime: &Arc<Runtime>, stage: Stage) -> Handled {
+    pub(super) fn into_exchange(self, runtime: &Arc<Runtime>, stage: Stage) -> Handled {
         let (call, admission) = (&self.call, runtime.context().admission());
         let holder = call.holder();
         let claims =
@@ -159,12 +159,12 @@ impl Started {
     /// Writes the reply, and tells the hooks.
     #[inline]
     fn reply(&mut self, runtime: &Runtime, outcome: Result<Reply>, out: &mut Outbox) -> Replied {
-        let mut settled = outcome.or_else(|error| self.settle(error));
+        let mut result = outcome.or_else(|error| self.error_reply(error));
         if self.arrived.is_some() {
-            self.report(runtime, Outcome::of(settled.as_ref().map(|reply| reply.kind)));
+            self.report(runtime, Outcome::of(result.as_ref().map(|reply| reply.kind)));
         }
         let (message, revision) = (self.call.message(), self.call.info().revision);
-        match &mut settled {
+        match &mut result {
             Ok(reply) => {
                 // What merely gives the request back is paid for by the request.
                 if message.text.len() <= SMALL {
@@ -181,9 +181,9 @@ impl Started {
 
     /// How an error reaches the client.
     #[cold]
-    fn settle(&self, error: Error) -> Result<Reply, Fault> {
+    fn error_reply(&self, error: Error) -> Result<Reply, Fault> {
         match self.list {
-            List::Tools => settle_tool(error),
+            List::Tools => tool_error_reply(error),
             List::Prompts => Err(error.into_fault()),
             List::Resources | List::Templates => Err(match error.into_cause() {
                 Cause::NotFound(why) => {
@@ -226,11 +226,11 @@ impl Running {
         loop {
             self.stage = match &mut self.stage {
                 Stage::Ended(_) => return Poll::Ready(()),
-                Stage::Gated(gate, _) => match (
-                    ready!(Pin::new(gate).poll(cx)),
+                Stage::InHooks(hooks, _) => match (
+                    ready!(Pin::new(hooks).poll(cx)),
                     std::mem::replace(&mut self.stage, Stage::Ended(None)),
                 ) {
-                    (Ok(_), Stage::Gated(_, work)) => Stage::Working(*work),
+                    (Ok(_), Stage::InHooks(_, work)) => Stage::Working(*work),
                     (refusal, _) => Stage::Ended(Some(refusal)),
                 },
                 Stage::Working(work) => {
@@ -238,7 +238,7 @@ impl Running {
                         self.started.missing_reply_room().filter(|_| !work.is_on_thread())
                     {
                         // Calls that have room may be waiting for the thread that this one was given.
-                        work.leave_line();
+                        work.leave_queue();
                         self.started.reply_room = None;
                         let (admission, claim) = (
                             self.runtime.context().admission(),
@@ -283,7 +283,7 @@ impl Exchange for Running {
                 self.started.reply_room = None;
                 Poll::Ready(replied.map_or(Step::End, Step::Reply))
             }
-            Stage::Gated(..) | Stage::Working(_) => Poll::Pending,
+            Stage::InHooks(..) | Stage::Working(_) => Poll::Pending,
         }
     }
 

@@ -9,9 +9,9 @@ use super::catalog::{Catalog, Item};
 use super::declaration::Declaration;
 use super::hub::Hub;
 use super::in_flight::{Address, InFlight, Registration, SharedMailbox};
-use super::reply::{Envelope, write_signature};
+use super::reply::{Envelope, write_server_info_member};
 use super::sessions::Sessions;
-use crate::call::{Call, Context, Event, Gate, Hooks, Mailbox, Principal};
+use crate::call::{BeforeHooks, Call, Context, Event, Hooks, Mailbox, Principal};
 use crate::entry::{Cache, Entry, Extension, List, Registry};
 use crate::json::Writer;
 use crate::limits::Limit;
@@ -28,8 +28,8 @@ pub(crate) struct Runtime {
     catalogs: [Catalog; 4],
     extensions: Vec<&'static Extension>,
     /// The `serverInfo` member of a result's `_meta`.
-    signature: Writer,
-    gate: Option<Gate>,
+    server_info: Writer,
+    before_hooks: Option<BeforeHooks>,
     has_hooks: bool,
     in_flight: InFlight,
     sessions: Sessions,
@@ -51,7 +51,7 @@ impl Runtime {
         declaration: &'static Declaration,
         context: Arc<Context>,
         hub: Arc<Hub>,
-        gate: Option<Gate>,
+        before_hooks: Option<BeforeHooks>,
     ) -> Result<Arc<Runtime>, String> {
         context.settings().limits.check()?;
         crate::buffer::expect_messages_of(context.limit(Limit::MessageBytes));
@@ -71,8 +71,8 @@ impl Runtime {
                 return Err(format!("the extension {} is given twice", extension.id));
             }
         }
-        let mut signature = Writer::new();
-        write_signature(declaration, false, &mut signature);
+        let mut server_info = Writer::new();
+        write_server_info_member(declaration, false, &mut server_info);
         Ok(Arc::new(Runtime {
             declaration,
             has_hooks: context.states().is_some_and(|states| states.get::<Hooks>().is_some()),
@@ -80,8 +80,8 @@ impl Runtime {
             hub,
             catalogs,
             extensions,
-            signature,
-            gate,
+            server_info,
+            before_hooks,
             in_flight: InFlight::default(),
             sessions: Sessions::default(),
             busy: Arc::default(),
@@ -116,8 +116,8 @@ impl Runtime {
     }
 
     #[inline]
-    pub(super) fn gate(&self) -> Option<Gate> {
-        self.gate
+    pub(super) fn before_hooks(&self) -> Option<BeforeHooks> {
+        self.before_hooks
     }
 
     #[inline]
@@ -126,7 +126,7 @@ impl Runtime {
         revision: &'static Revision,
         cache: Option<Cache>,
     ) -> Envelope<'_> {
-        Envelope { revision, signature: &self.signature, cache }
+        Envelope { revision, server_info: &self.server_info, cache }
     }
 
     /// Whether an entry exists, as far as this caller can tell.

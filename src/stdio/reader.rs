@@ -177,7 +177,7 @@ impl Client {
     fn deliver(&mut self, handled: Handled, request: &[u8]) {
         match handled {
             Handled::Replied(_) => self.end_reply(),
-            Handled::Opened(session) => {
+            Handled::Initialized(session) => {
                 self.session = session;
                 self.end_reply();
                 if let Some(Ok(stream)) = self.dispatcher.session_stream(Sender::default()) {

@@ -16,7 +16,7 @@ use async_io::Timer;
 use crate::admission::{Kind as Held, Lease, Wanted};
 use crate::base64::hex;
 use crate::call::{Call, Job, Reply, ResultType, Work};
-use crate::entry::{Entry, Extension, Method, MethodRequest, Tool, settle_tool};
+use crate::entry::{Entry, Extension, Method, MethodRequest, Tool, tool_error_reply};
 use crate::error::{Error, Result};
 use crate::json::{Kind, Writer};
 use crate::limits::Limit;
@@ -130,7 +130,7 @@ async fn drive(store: &Store, id: &str, call: Call, mut work: Work) {
         wanted = Wanted::default();
         Pin::new(&mut work).poll(cx)
     });
-    store.finish(id, outcome.await.or_else(settle_tool), call.context().now());
+    store.finish(id, outcome.await.or_else(tool_error_reply), call.context().now());
 }
 
 /// Acts on the request's task, if the caller still holds its tool's scopes.

@@ -299,7 +299,7 @@ impl Client {
             .enter(|| dispatcher.handle(&peer, message, &mut self.reply))
         {
             Handled::Later(exchange) => return Some(exchange),
-            Handled::Opened(session) => {
+            Handled::Initialized(session) => {
                 self.session = session;
                 self.listens
                     .extend(dispatcher.session_stream(Sender::default()).and_then(Result::ok));

@@ -16,10 +16,10 @@ use crate::limits::Limit;
 use crate::threads::run_next;
 
 pub(super) async fn serve(mut link: Link, mut framing: Framing) {
-    let _ = converse(&mut link, &mut framing).await;
+    let _ = serve_requests(&mut link, &mut framing).await;
 }
 
-async fn converse(link: &mut Link, framing: &mut Framing) -> Result<(), Gone> {
+async fn serve_requests(link: &mut Link, framing: &mut Framing) -> Result<(), Gone> {
     // A new connection's request is usually there already.
     let mut next = read(link, framing)?;
     loop {
@@ -48,12 +48,12 @@ async fn converse(link: &mut Link, framing: &mut Framing) -> Result<(), Gone> {
                     next = framing.advance();
                     continue;
                 }
-                let (site, since) = (link.site(), Instant::now());
-                let idle = site.endpoint.context().duration(Limit::IdleSeconds);
+                let (shared, since) = (link.shared(), Instant::now());
+                let idle = shared.endpoint.context().duration(Limit::IdleSeconds);
                 if link.is_guest() {
                     if !Box::pin(link.readable_or_evicted(since + GRACE)).await? {
                         let busy =
-                            link.site().endpoint.context().admission().busy(Limit::Connections);
+                            link.shared().endpoint.context().admission().busy(Limit::Connections);
                         next = framing.abort(busy.into());
                         continue;
                     }

@@ -99,14 +99,14 @@ impl Framing {
 
     /// Serves the requests in `input`, as far as they go.
     pub fn advance(&mut self) -> Next {
-        self.go_on(None)
+        self.serve_buffered(None)
     }
 
     /// Goes on after [`Next::Run`].
     pub fn resume(&mut self, started: Started, format: Format) -> Next {
         let answer = self.endpoint.resume(started, format);
         let next = self.take_answer(answer);
-        self.go_on(Some(next))
+        self.serve_buffered(Some(next))
     }
 
     /// Goes on after [`Next::Verify`].
@@ -116,7 +116,7 @@ impl Framing {
     }
 
     #[inline]
-    fn go_on(&mut self, mut next: Option<Next>) -> Next {
+    fn serve_buffered(&mut self, mut next: Option<Next>) -> Next {
         let next = loop {
             match next.take().map_or_else(|| self.serve_one(), Ok) {
                 Ok(Next::Continue) if self.output.len() < BATCH => {}

@@ -18,7 +18,7 @@ use rustix::net::{RecvFlags, SendFlags, recv, send};
 use smol::future::yield_now;
 
 use super::framing::Framing;
-use super::site::Site;
+use super::shared::Shared;
 use crate::admission::{Holder, Lease};
 use crate::buffer::Buffer;
 use crate::call::Remote;
@@ -45,7 +45,7 @@ const SEND: SendFlags = SendFlags::empty();
 pub(super) struct Gone;
 
 pub(super) struct Link {
-    site: Arc<Site>,
+    shared: Arc<Shared>,
     socket: Async<TcpStream>,
     remote: Remote,
     /// `None` for a guest.
@@ -56,30 +56,30 @@ pub(super) struct Link {
     /// How many requests to wait for before reading eagerly again.
     skip: u8,
     /// What `skip` becomes after the next miss.
-    penalty: u8,
+    backoff: u8,
 }
 
 impl Link {
     pub fn new(
-        site: Arc<Site>,
+        shared: Arc<Shared>,
         socket: Async<TcpStream>,
         remote: Remote,
         place: Option<Lease>,
     ) -> Link {
         Link {
-            site,
+            shared,
             socket,
             remote,
             place,
             timer: Timer::never(),
             alarm: None,
             skip: 1,
-            penalty: 1,
+            backoff: 1,
         }
     }
 
-    pub fn site(&self) -> &Arc<Site> {
-        &self.site
+    pub fn shared(&self) -> &Arc<Shared> {
+        &self.shared
     }
 
     pub fn is_guest(&self) -> bool {
@@ -113,8 +113,8 @@ impl Link {
 
     /// Like `readable`, but meanwhile a new connection may take this one's place.
     pub async fn readable_or_evicted(&mut self, deadline: Instant) -> Result<bool, Gone> {
-        let (site, remote, mut has_joined) = (self.site.clone(), self.remote, false);
-        let list = if self.is_guest() { &site.guests } else { &site.idle };
+        let (shared, remote, mut has_joined) = (self.shared.clone(), self.remote, false);
+        let list = if self.is_guest() { &shared.guests } else { &shared.idle };
         let came = poll_fn(|cx| {
             if !std::mem::replace(&mut has_joined, true) {
                 list.join(remote, cx.waker());
@@ -146,10 +146,10 @@ impl Link {
         input.reserve(STRIDE);
         let came = self.read(input)? > 0;
         if came {
-            self.penalty = 0;
+            self.backoff = 0;
         } else {
-            self.skip = self.penalty;
-            self.penalty = self.penalty.saturating_mul(2) | 1;
+            self.skip = self.backoff;
+            self.backoff = self.backoff.saturating_mul(2) | 1;
             *input = Buffer::new();
         }
         Ok(came)
@@ -186,7 +186,7 @@ impl Link {
     pub async fn flush(&mut self, framing: &mut Framing) -> Result<(), Gone> {
         let written = self.write(&framing.output, 0)?;
         if framing.output.has_tail() {
-            self.site.note_churn();
+            self.shared.schedule_trim();
         }
         if written < framing.output.len() {
             // Boxed, so that an idle connection does not carry room for it.
@@ -208,7 +208,7 @@ impl Link {
         let length = output.len();
         output.shrink();
         let bytes = length + input_bytes + SOCKET_BYTES;
-        let held = HeldReply::new(self.site.endpoint.runtime(), holder, bytes, written);
+        let held = HeldReply::new(self.shared.endpoint.runtime(), holder, bytes, written);
         // A socket refuses a short write only if its client has left earlier replies unread.
         let mut held = Some(held).filter(|held| !held.is_debt() || length > UNSENT);
         while let Some(reply) = held.take_if(|_| written < length) {
@@ -233,7 +233,7 @@ impl Link {
     pub async fn close_gently(&mut self) -> Result<(), Gone> {
         self.socket.get_ref().shutdown(Shutdown::Write).map_err(|_| Gone)?;
         let (_busy, deadline) =
-            (self.site.endpoint.runtime().busy(), Instant::now() + CLOSE_LINGER);
+            (self.shared.endpoint.runtime().busy(), Instant::now() + CLOSE_LINGER);
         while self.readable_or_evicted(deadline).await? && Instant::now() < deadline {
             let mut dropped = Buffer::new();
             dropped.reserve(2 * STRIDE);
@@ -245,6 +245,6 @@ impl Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        self.site.note_churn();
+        self.shared.schedule_trim();
     }
 }

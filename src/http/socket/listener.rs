@@ -14,7 +14,7 @@ use super::account::{AccountCheck, Accounts};
 use super::connection;
 use super::framing::Framing;
 use super::link::{self, Link};
-use super::site::Site;
+use super::shared::Shared;
 use crate::call::Sender;
 use crate::http::endpoint::Endpoint;
 use crate::http::gate::ConnectionInfo;
@@ -29,7 +29,7 @@ const RESERVED_DESCRIPTORS: usize = 128;
 const GUESTS: usize = 24;
 /// How many connections may have the kernel grow their receive buffers. That takes a quarter off the
 /// cost of a large request, but each can then pin megabytes while its next request waits.
-const WIDE: usize = 4;
+const AUTOTUNED_CONNECTIONS: usize = 4;
 /// How long open connections are still served at shutdown: a request may be on its way.
 const LINGER: Duration = Duration::from_millis(250);
 /// How often that wait looks at what is left.
@@ -52,7 +52,7 @@ pub(crate) fn serve(
     executors: &[Arc<Executor>],
 ) -> io::Result<()> {
     let stall = endpoint.context().duration(Limit::StallSeconds);
-    let (site, trim) = Site::new(endpoint);
+    let (shared, trim) = Shared::new(endpoint);
     executors.iter().try_for_each(Executor::start)?;
     executors[0].spawn(Box::pin(trim))?.detach();
     let guests = Arc::new(());
@@ -62,12 +62,12 @@ pub(crate) fn serve(
         rustix::net::sockopt::set_tcp_nodelay(&listener, true)?;
         sys::bound_unsent(&listener, link::UNSENT, stall);
         let acceptor = Acceptor {
-            site: site.clone(),
+            shared: shared.clone(),
             accounts: AccountCheck::new(accounts, &listener),
             executors: executors.into(),
             guests: guests.clone(),
         };
-        let (listener, busy) = (Async::new(listener)?, site.endpoint.runtime().busy());
+        let (listener, busy) = (Async::new(listener)?, shared.endpoint.runtime().busy());
         let run = async move {
             acceptor.run(listener).await;
             drop(busy);
@@ -78,7 +78,7 @@ pub(crate) fn serve(
 }
 
 struct Acceptor {
-    site: Arc<Site>,
+    shared: Arc<Shared>,
     accounts: Option<AccountCheck>,
     /// Connections are dealt to these in turn.
     executors: Vec<Arc<Executor>>,
@@ -88,7 +88,7 @@ struct Acceptor {
 
 impl Acceptor {
     async fn run(&self, listener: Async<TcpListener>) {
-        let context = self.site.endpoint.context();
+        let context = self.shared.endpoint.context();
         or(poll_fn(|cx| context.shutdown().poll_requested(cx)), self.accept_all(&listener)).await;
         // Closing the listener would reset the connections that wait in its backlog.
         let _ = (0..BACKLOG).try_for_each(|_| self.accept(listener.get_ref()));
@@ -120,9 +120,9 @@ impl Acceptor {
     /// Takes one waiting connection. With no place for it, an idle one gives way, or it is a guest.
     fn accept(&self, listener: &TcpListener) -> io::Result<()> {
         let (socket, address) = listener.accept()?;
-        let Site { endpoint, idle, guests, serial, .. } = &*self.site;
+        let Shared { endpoint, idle, guests, serial, .. } = &*self.shared;
         let (admission, serial) = (endpoint.context().admission(), serial.fetch_add(1, Relaxed));
-        if admission.used(Limit::Connections) >= WIDE {
+        if admission.used(Limit::Connections) >= AUTOTUNED_CONNECTIONS {
             let _ = rustix::net::sockopt::set_socket_recv_buffer_size(&socket, link::UNREAD);
         }
         let remote = endpoint.gate().remote(address.ip(), serial as u64);
@@ -146,7 +146,7 @@ impl Acceptor {
             endpoint.clone(),
             ConnectionInfo { remote, barred, is_guest: guest.is_some() },
         );
-        let link = Link::new(self.site.clone(), Async::new(socket)?, remote, place);
+        let link = Link::new(self.shared.clone(), Async::new(socket)?, remote, place);
         let served = async move {
             connection::serve(link, framing).await;
             drop(guest);

@@ -14,7 +14,7 @@ mod idle;
 mod link;
 mod listener;
 mod parse;
-mod site;
+mod shared;
 mod stream;
 mod upload;
 

@@ -41,7 +41,7 @@ pub(super) async fn relay(
     framing: &mut Framing,
     mut relay: Box<Relay>,
 ) -> Result<Next, Gone> {
-    let context = link.site().endpoint.context().clone();
+    let context = link.shared().endpoint.context().clone();
     let mut _ahead = keep_input(context.admission(), framing);
     let quiet = context.duration(Limit::KeepAliveSeconds);
     let (mut deadline, mut is_watching, mut has_left) = (Instant::now() + quiet, true, false);

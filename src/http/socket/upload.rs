@@ -19,7 +19,7 @@ pub(super) async fn read_rest(
     framing: &mut Framing,
     mut need: Need,
 ) -> Result<Next, Gone> {
-    let runtime = link.site().endpoint.runtime().clone();
+    let runtime = link.shared().endpoint.runtime().clone();
     let (_busy, context, admission) =
         (runtime.busy(), runtime.context(), runtime.context().admission());
     let (request, start, stall) =
@@ -61,7 +61,7 @@ pub(super) async fn read_rest(
             framing.input.reserve(missing + STRIDE);
             // A recycled buffer can be far larger than what is paid for.
             framing.input.shrink_to(2 * size);
-            link.site().note_churn();
+            link.shared().schedule_trim();
         }
         let due = if size == 0 { head_due } else { pace.due() };
         let came = if framing.has_room {

@@ -1,7 +1,7 @@
 //! How a client first meets the server: `server/discover` or `initialize`.
 
 use super::exchange::{Outbox, Replied};
-use super::reply::{Envelope, write_server_info, write_signature};
+use super::reply::{Envelope, write_server_info, write_server_info_member};
 use super::request::{Request, require_text};
 use super::running::Handled;
 use super::runtime::Runtime;
@@ -17,9 +17,9 @@ pub(super) fn discover(request: &Request<'_>, out: &mut Outbox) -> Result<Handle
     Envelope::open(request.message.id(), out);
     Revision::write_all(out.key("supportedVersions"));
     write_offer(runtime, revision, out);
-    let (signature, cache) = (&mut Writer::new(), Some(runtime.list_cache(None)));
-    write_signature(runtime.declaration(), true, signature);
-    Envelope { revision, signature, cache }.close(ResultType::Complete, None, out);
+    let (server_info, cache) = (&mut Writer::new(), Some(runtime.list_cache(None)));
+    write_server_info_member(runtime.declaration(), true, server_info);
+    Envelope { revision, server_info, cache }.close(ResultType::Complete, None, out);
     Ok(Handled::Replied(Replied::Result))
 }
 
@@ -38,7 +38,11 @@ pub(super) fn initialize(request: &Request<'_>, out: &mut Outbox) -> Result<Hand
         write_offer(request.runtime, revision, out);
     };
     request.reply(None, &members, out);
-    Ok(Handled::Opened(session::describe(revision, Capabilities::read(declared, revision), client)))
+    Ok(Handled::Initialized(session::describe(
+        revision,
+        Capabilities::read(declared, revision),
+        client,
+    )))
 }
 
 /// Writes `capabilities` and `instructions`.

@@ -14,39 +14,39 @@ use crate::{buffer, sys};
 /// How long after heavy work its spare memory goes back to the system.
 const TRIM_DELAY: Duration = Duration::from_secs(4);
 
-pub(super) struct Site {
+pub(super) struct Shared {
     pub endpoint: Arc<Endpoint>,
     pub idle: Idle,
     /// Connections past the limit, which get one light request each, while they wait for it.
     pub guests: Idle,
     /// How many connections there have been.
     pub serial: AtomicUsize,
-    churn: Sender<()>,
+    request_trim: Sender<()>,
 }
 
-impl Site {
+impl Shared {
     /// With the future that gives memory back.
-    pub fn new(endpoint: Arc<Endpoint>) -> (Arc<Site>, impl Future<Output = ()>) {
-        let (churn, churned) = smol::channel::bounded(1);
-        let site = Site {
+    pub fn new(endpoint: Arc<Endpoint>) -> (Arc<Shared>, impl Future<Output = ()>) {
+        let (request_trim, trim_requests) = smol::channel::bounded(1);
+        let shared = Shared {
             endpoint,
             idle: Idle::default(),
             guests: Idle::default(),
             serial: AtomicUsize::new(0),
-            churn,
+            request_trim,
         };
-        (Arc::new(site), trim(churned))
+        (Arc::new(shared), trim(trim_requests))
     }
 
     /// Notes that memory has been freed, or soon will be.
-    pub fn note_churn(&self) {
-        let _ = self.churn.try_send(());
+    pub fn schedule_trim(&self) {
+        let _ = self.request_trim.try_send(());
     }
 }
 
 /// It has no timer until something has happened, so an idle server does not wake.
-async fn trim(churned: Receiver<()>) {
-    while churned.recv().await.is_ok() {
+async fn trim(trim_requests: Receiver<()>) {
+    while trim_requests.recv().await.is_ok() {
         Timer::after(TRIM_DELAY).await;
         buffer::trim();
         sys::return_free_pages();

@@ -53,11 +53,11 @@ struct Frame {
     key: OnceLock<String>,
     /// The author's values, once something has asked for one. They live as long as the call.
     states: OnceLock<Option<Arc<States>>>,
-    /// Its place, and the bytes of its request.
+    /// Its slot of `calls`, and the `buffered-bytes` of its request.
     leases: OnceLock<[Lease; 2]>,
 }
 
-/// What dispatch has settled about a call.
+/// What dispatch has decided about a call.
 #[derive(Clone, Copy)]
 pub(crate) struct CallInfo {
     pub revision: &'static Revision,
@@ -82,7 +82,7 @@ pub(crate) struct EntryInfo {
     pub mime_type: &'static str,
 }
 
-/// Whether messages can reach the client before the reply.
+/// Whether messages can reach the client before the reply: over HTTP, whether it accepts SSE.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Streams {
     #[default]
@@ -187,7 +187,7 @@ impl Call {
         self.0.turn.load(job, true);
     }
 
-    /// Runs the first turn of the job that was [loaded](Call::load_job).
+    /// What the transport runs to poll the [loaded](Call::load_job) job for the first time.
     #[inline]
     pub(crate) fn first_turn(&self) -> Arc<dyn Blocking> {
         self.0.clone()

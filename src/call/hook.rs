@@ -46,7 +46,8 @@ pub trait Hook: Send + Sync + 'static {
         async { Ok(()) }
     }
 
-    /// Runs once at the end of every request: lists, refusals and cancelled calls too.
+    /// Runs once at the end of every request: lists, refusals and cancelled calls too. It does not
+    /// see malformed JSON-RPC, nor what HTTP refuses first, such as a bad token.
     fn after(&self, event: &Event<'_>) {
         let _ = event;
     }

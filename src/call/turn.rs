@@ -1,4 +1,4 @@
-//! Where a plain function's job lies between its turns on a thread.
+//! The job of a plain (not `async`) function between its turns. A turn is one poll on a thread.
 //!
 //! A job that may block is polled on one thread while another carries its messages. It takes more
 //! than one turn only if it waits for an answer, and meanwhile it holds no thread.

@@ -79,7 +79,7 @@ impl Work {
         matches!(self, Work::Blocking(work) if !work.call.turn().is_parked())
     }
 
-    /// Gives up its place in the line for a thread, or the thread that it has been granted there.
+    /// Leaves the queue for a thread, and gives back a thread that was granted but not yet used.
     pub fn leave_queue(&mut self) {
         if let Work::Blocking(work) = self {
             work.wanted = Wanted::default();

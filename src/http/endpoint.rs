@@ -23,12 +23,12 @@ pub(crate) struct Endpoint {
     session_ids: SessionIds,
 }
 
-/// What the carrier of a request can do for it.
+/// What the HTTP server underneath, `socket` or `service`, can do for a request.
 #[derive(Clone, Copy)]
 pub(crate) struct Carrier {
     /// It runs [`Answer::Blocking`]. Without this, plain functions run on the pool.
     pub can_block: bool,
-    /// It found room for the body before reading it.
+    /// It reserved `buffered-bytes` for the body before reading it.
     pub has_room: bool,
 }
 
@@ -215,7 +215,7 @@ impl Endpoint {
         let stream = (in_session && peer.streams != Streams::Refused)
             .then(|| self.dispatcher.session_stream(sender))
             .flatten();
-        // Not 400: after that, Inspector shows no tools.
+        // 405, because MCP Inspector shows no tools after a 400 here.
         Ok(Some(stream.ok_or_else(|| only_post("send MCP messages with POST"))??))
     }
 }

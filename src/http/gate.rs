@@ -33,9 +33,9 @@ pub(crate) struct GateSettings {
 #[derive(Clone, Copy)]
 pub(crate) struct ConnectionInfo {
     pub remote: Remote,
-    /// Why its local account may not call.
+    /// Why it gets 403 when there is no authentication, such as being another local account's.
     pub barred: Option<&'static str>,
-    /// Whether it is one more than `connections` allows.
+    /// Whether it is a guest: accepted over the `connections` limit, for one small request.
     pub is_guest: bool,
 }
 
@@ -241,7 +241,7 @@ impl Gate {
     }
 
     /// The value of `WWW-Authenticate`. `error` is empty when no token was sent. `keeping` is a
-    /// caller who must be told to ask again for the scopes that they hold.
+    /// caller whose present scopes are listed too, so that their next token does not lose them.
     #[cfg_attr(not(feature = "oauth"), expect(unused_variables))]
     pub(super) fn challenge(
         &self,
@@ -329,7 +329,7 @@ pub(super) fn preflight(head: &Head<'_>, mut headers: Headers) -> Piece {
     Piece::empty(204, headers)
 }
 
-/// A page can send `text/plain` anywhere without asking, so only JSON is taken.
+/// A web page can POST `text/plain` with no CORS preflight, so only JSON is accepted.
 #[inline]
 fn check_media_types(head: &Head<'_>) -> Result<(), Rejection> {
     if !head.get(Name::ContentType).is_some_and(|kind| is(split(kind, b';').0, "application/json"))

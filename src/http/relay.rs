@@ -19,7 +19,7 @@ use crate::server::{Busy, Exchange, Outbox, Runtime, Step, abandon};
 /// How often a verifier that waits, and so probably asks another server, is asked about a stream.
 const SLOW_RECHECK: Duration = Duration::from_secs(60);
 
-/// What a request settled about its response.
+/// The response's headers so far, and whether the client accepts JSON, SSE or both.
 pub(crate) struct Format {
     pub(super) headers: Headers,
     pub(super) takes_json: bool,
@@ -134,7 +134,7 @@ impl Relay {
         })
     }
 
-    /// What keeps the client from giving up, if it takes a stream.
+    /// An SSE comment as a keep-alive, if the client accepts a stream.
     pub fn on_silence(&mut self) -> Option<Piece> {
         (self.headers.is_none() || self.streams == Streams::Wanted)
             .then(|| Piece::comment(self.headers.take()))

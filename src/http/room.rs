@@ -1,5 +1,5 @@
-//! Room among the `buffered-bytes` for a request that is still arriving, and for a reply that its
-//! client has not taken yet.
+//! Reserving `buffered-bytes` ("room") for a request that is still arriving, and for a reply that
+//! its client has not taken yet.
 
 use std::future::poll_fn;
 use std::sync::Arc;
@@ -43,7 +43,7 @@ pub(super) async fn wait_for_room(
         if let Poll::Ready(lease) = wanted.poll(admission, holder.bytes(Kind::Request, size), cx) {
             return Poll::Ready(Some(lease));
         }
-        // Meanwhile the kernel holds the start of the body. Counting a part of that bounds the line.
+        // The kernel buffers the start of each waiting body. Counting some of it bounds the queue.
         if in_line.is_none() {
             buffer::trim();
             in_line = admission.try_take(holder.bytes(Kind::Queue, SMALL));

@@ -23,8 +23,9 @@ type Step = Box<dyn FnOnce() + Send + Sync>;
 
 /// A server that is running on threads of its own. [`Setup`](crate::Setup) starts one.
 ///
-/// It stops when a [`Handle`] says so, when its input ends, or when it is dropped. Accepted calls
-/// then get `drain-seconds` to finish, the rest are cancelled, and the state is dropped.
+/// It stops when a [`Handle`] says so, when its input ends, or when it is dropped. Whoever waits
+/// for it or drops it then gives accepted calls `drain-seconds` to finish, cancels the rest, and
+/// drops the state.
 #[must_use = "dropping an instance stops it"]
 pub struct Instance {
     handle: Handle,

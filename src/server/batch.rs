@@ -34,7 +34,7 @@ pub(super) fn handle(
             "only revision 2025-03-26 has batches; send one message at a time",
         ));
     }
-    // A guest may hold nothing, and the replies of a batch can be too long to send at once.
+    // A connection over the limit may buffer nothing, and a batch's replies can be long.
     if let Some(limit) = peer.over_limit {
         return Err(context.admission().busy(limit));
     }

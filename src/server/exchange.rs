@@ -28,7 +28,7 @@ impl Outbox {
         !self.tail.bytes.is_empty()
     }
 
-    /// Where the last byte is.
+    /// The part to append to.
     #[inline]
     pub fn end(&mut self) -> &mut Writer {
         if self.has_tail() { &mut self.tail } else { &mut self.text }
@@ -43,7 +43,7 @@ impl Outbox {
         }
     }
 
-    /// Makes it fit to be kept: a recycled buffer can be far larger than what it holds.
+    /// Frees spare capacity before a long wait: a recycled buffer can be far larger than what it holds.
     pub fn shrink(&mut self) {
         for part in [&mut self.text.bytes, &mut self.tail.bytes] {
             let length = part.len();
@@ -96,7 +96,7 @@ pub(crate) trait Exchange: Send {
         false
     }
 
-    /// Has it fail where it would wait for room for its reply.
+    /// Makes it fail as busy where it would wait for `buffered-bytes` for its reply.
     fn forbid_waiting(&mut self) {}
 
     /// Whether it holds, or waits for, any of `limit`.

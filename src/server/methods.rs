@@ -42,7 +42,7 @@ pub(super) struct Methods {
     pub subscriptions: &'static [Method],
     pub logging: &'static [Method],
     listen: &'static [Method],
-    /// Present if the server ever has anything to tell.
+    /// Present if the server can send list changes or resource updates.
     pub session_stream: Option<SessionStream>,
 }
 
@@ -102,7 +102,7 @@ impl Methods {
         session_stream: None,
     };
 
-    /// Has listens and sessions hear of changes.
+    /// Turns on change notifications, for `subscriptions/listen` and for sessions' streams.
     pub const fn notify(&mut self) {
         self.listen = &[(LISTEN, WithoutSessions, |request, _| {
             listen::listen(request, Some(subscriptions::watch))

@@ -12,11 +12,11 @@ pub(crate) struct Peer<'a> {
     pub streams: Streams,
     /// Whether each request has a stream of its own, which the client can close.
     pub has_own_stream: bool,
-    /// Whether the transport can hold a call back until there is room, in place of a refusal.
+    /// Whether the transport can apply back-pressure: it stops reading, and offers the call again.
     pub can_wait: bool,
     /// Whether the transport can run a plain function on the thread that read the message.
     pub can_block: bool,
-    /// Whether the transport has already found room for the message's bytes.
+    /// Whether the transport has already reserved `buffered-bytes` for the message.
     pub has_room: bool,
     /// A limit of the transport's that this peer is past. Only what ends at once is served then.
     pub over_limit: Option<Limit>,
@@ -63,12 +63,12 @@ pub(crate) trait Routing {
         Ok(())
     }
 
-    /// The request is about this tool, prompt, resource or the like.
+    /// The request is about this tool, prompt or resource, which HTTP repeats in `Mcp-Name`.
     fn check_subject(&self, _: &Revision, _subject: &str) -> Result<(), Fault> {
         Ok(())
     }
 
-    /// The request is for a tool that has these parameters mirrored.
+    /// The request is for a tool with these `x-mcp-header` arguments, repeated in `Mcp-Param-*`.
     fn check_parameters(
         &self,
         _: &Revision,
@@ -78,7 +78,7 @@ pub(crate) trait Routing {
         Ok(())
     }
 
-    /// The names and values that the author has asked to see.
+    /// The request headers that were named to `Setup::pass_header`.
     fn passed_headers(&self) -> Vec<(String, String)> {
         Vec::new()
     }

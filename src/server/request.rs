@@ -23,7 +23,8 @@ pub(super) struct Request<'a> {
     pub message: RpcMessage<'a>,
     pub method: &'a str,
     pub revision: &'static Revision,
-    /// When it arrived, if there are hooks. Whatever will tell them of its end takes this.
+    /// When it arrived, if there are hooks. The code that will call `Hook::after` takes this, so
+    /// that it is called once.
     pub arrived: Cell<Option<Instant>>,
 }
 
@@ -78,7 +79,7 @@ impl<'a> Request<'a> {
         Ok(subject)
     }
 
-    /// A guest's connection is one too many, so it may hold nothing.
+    /// Refuses work that would stay in flight on a connection that is over `connections`.
     pub fn refuse_if_over_limit(&self) -> Result<(), Fault> {
         self.peer.over_limit.map_or(Ok(()), |limit| Err(self.admission().busy(limit)))
     }

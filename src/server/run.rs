@@ -13,14 +13,15 @@ use crate::entry::{Cache, Entry, List};
 use crate::limits::Limit;
 use crate::rpc::Fault;
 
-/// One of an entry's functions, and how its outcome becomes a reply.
+/// A handler of a tool, prompt or resource (its body, completion or list), and how its outcome
+/// becomes a reply.
 pub(super) struct Function<'a, S> {
     pub start: S,
     pub may_block: bool,
     pub cost: &'a Arc<Cost>,
-    /// Stand in for the arguments, for a resource or a completion.
+    /// A JSON object used in place of `arguments`, for a resource or a completion.
     pub variables: Option<&'a str>,
-    /// The list whose rules for errors apply.
+    /// Decides how an error is sent: for tools as `isError`, otherwise as a JSON-RPC error.
     pub list: List,
     pub cache: Option<Cache>,
 }
@@ -38,7 +39,8 @@ pub(super) fn run(
     entry.authorize(request.caller())?;
 
     let is_under = |limit, times| admission.used(limit) < times * runtime.context().limit(limit);
-    // Light calls that turn out to linger are counted after the fact, so they too need a bound.
+    // A light call, one that is small and expected to end at once, skips admission. If it turns
+    // out slow it is counted afterwards, so skipping stops at twice the limit.
     let is_light = length <= SMALL && function.cost.is_light() && is_under(Limit::Calls, 2);
     let leases = match (!is_light).then(|| admit(request)).transpose() {
         Ok(leases) => leases,
@@ -91,7 +93,8 @@ pub(super) fn run(
         started.reply_room = admission.take(request.holder().bytes(Kind::Reply, needed)).ok();
     }
     if started.missing_reply_room().is_some() {
-        // It waits its turn before it makes its reply, not after.
+        // The expected reply does not fit `buffered-bytes`. The job stays unpolled until it does,
+        // because a reply that has been made can no longer be held back.
     } else if !function.may_block {
         match job.poll_now() {
             Poll::Ready(outcome) => {
@@ -111,7 +114,7 @@ pub(super) fn run(
     Ok(started.into_exchange(runtime, stage))
 }
 
-/// A place among the calls in flight, and room for the copy of the request.
+/// Takes one slot of `calls`, and `buffered-bytes` for the copy of the request.
 fn admit(request: &Request<'_>) -> Result<[Lease; 2], Fault> {
     let (admission, holder) = (request.admission(), request.holder());
     request.refuse_if_over_limit()?;

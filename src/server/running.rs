@@ -26,7 +26,7 @@ pub(super) const LONG_REQUEST: usize = 128 << 10;
 
 /// What has become of a message.
 pub(crate) enum Handled {
-    /// Nothing answers it.
+    /// A notification or a response, which gets no reply.
     Accepted,
     /// One message has been written.
     Replied(Replied),
@@ -34,6 +34,7 @@ pub(crate) enum Handled {
     Initialized(String),
     /// A plain function is ready to run on this thread.
     Blocking(Started),
+    /// The request is still in flight. The transport polls this for its messages.
     Later(Box<dyn Exchange>),
     /// There is no room for the call now. Nothing has happened, so it can be offered again.
     Full,
@@ -45,20 +46,20 @@ pub(crate) struct Started {
     pub(super) cost: Arc<Cost>,
     /// The [number](crate::entry::Entry::number) of its entry.
     pub(super) entry_number: usize,
-    /// The list whose rules for errors apply.
+    /// Decides how an error is sent: for tools as `isError`, otherwise as a JSON-RPC error.
     pub(super) list: List,
     pub(super) cache: Option<Cache>,
     /// When it arrived, until the hooks have been told of its end.
     pub(super) arrived: Option<Instant>,
-    /// Whether `notifications/cancelled` and answers can be meant for it.
+    /// Whether later messages, `notifications/cancelled` and answers to questions, can reach it.
     pub(super) is_addressable: bool,
-    /// Room for the reply that its entry is expected to give.
+    /// `buffered-bytes` reserved for the reply, going by the size of the entry's recent replies.
     pub(super) reply_room: Option<Lease>,
 }
 
 /// How far a call that did not end at once has come.
 pub(super) enum Stage {
-    /// The hooks have not let it through yet.
+    /// A hook's `before` is pending. The work starts if none of them refuses.
     InHooks(Job, Box<Work>),
     Working(Work),
     /// It has messages to send before its reply.
@@ -118,7 +119,8 @@ impl Started {
         Handled::Replied(replied)
     }
 
-    /// A long request says nothing of what the entry's other calls cost.
+    /// Records whether the entry is slow. A long request is slow for its size alone, and must not
+    /// send the entry's short calls to the pool.
     #[inline]
     pub(super) fn note_slow(&self, is_slow: bool) {
         if self.call.message().text.len() <= LONG_REQUEST {
@@ -147,8 +149,8 @@ impl Started {
         }))
     }
 
-    /// How many bytes must be found before the call may make its reply. A large request has been
-    /// counted itself, and must not wait for more while it holds that.
+    /// How many bytes must be reserved for the reply before the job may run. None for a large
+    /// request: it holds bytes already, and calls that hold some and wait for more could deadlock.
     #[inline]
     pub(super) fn missing_reply_room(&self) -> Option<usize> {
         let needed = self.cost.reply_room();
@@ -166,7 +168,8 @@ impl Started {
         let (message, revision) = (self.call.message(), self.call.info().revision);
         match &mut result {
             Ok(reply) => {
-                // What merely gives the request back is paid for by the request.
+                // Only the excess over the request's size predicts the next reply. Otherwise a
+                // tool that echoes its input would reserve bytes for every later call.
                 if message.text.len() <= SMALL {
                     self.cost.note_reply(
                         reply.members.bytes.len().saturating_sub(2 * message.text.len()),
@@ -237,7 +240,8 @@ impl Running {
                     if let Some(needed) =
                         self.started.missing_reply_room().filter(|_| !work.is_on_thread())
                     {
-                        // Calls that have room may be waiting for the thread that this one was given.
+                        // Keeping a thread while waiting for bytes could deadlock with calls that
+                        // hold bytes and wait for a thread.
                         work.leave_queue();
                         self.started.reply_room = None;
                         let (admission, claim) = (

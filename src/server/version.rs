@@ -7,7 +7,7 @@ use crate::rpc::{Fault, FaultKind, Member, RpcMessage};
 use crate::text::truncate;
 
 /// The revision is chosen for each request: `_meta` names one, or else the session does.
-/// `needs_meta` says that the method exists only where `_meta` must.
+/// `needs_meta` says that only revisions without sessions have the method, so `_meta` must name one.
 /// <https://modelcontextprotocol.io/specification/2026-07-28/basic/versioning>
 #[inline]
 pub(super) fn choose_revision(

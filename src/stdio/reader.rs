@@ -38,7 +38,7 @@ struct Client {
     dispatcher: Dispatcher,
     output: Arc<Output>,
     replies: Outbox,
-    /// What `initialize` settled, if it has come.
+    /// The session that `initialize` negotiated, or empty.
     session: String,
     /// Since when there has been no room for a call.
     full_since: Option<Instant>,
@@ -154,7 +154,7 @@ impl Client {
                 ..Peer::sole(Sender { session: &self.session, ..Sender::default() })
             };
             let handled = self.dispatcher.handle(&peer, text, &mut self.replies);
-            // After a refusal, the next call is not waited for either.
+            // Once a pause has run out, calls are refused without another, until one is admitted.
             if can_wait || matches!(handled, Handled::Accepted | Handled::Later(_)) {
                 self.full_since = self.full_since.filter(|_| matches!(handled, Handled::Full));
             }

@@ -1,7 +1,8 @@
 //! What the standard library cannot do: move the standard streams, catch signals, fill a buffer at
 //! full speed, and use the processor's newer instructions.
 //!
-//! All of the crate's `unsafe` is here.
+//! The crate's `unsafe` is here, but for one block in `json::escape`, which skips checking that
+//! decoded text is UTF-8.
 
 #![allow(unsafe_code)]
 

@@ -1,9 +1,10 @@
-//! The threads of one instance. None starts until there is work for it, and none wakes while the
-//! server is idle.
+//! The threads of one instance. Beyond the transport's own, none starts until there is work for
+//! it, and none wakes while the server is idle.
 //!
 //! An [`Executor`] polls futures on one thread. A plain function runs on the thread that read its
-//! request, watched by a [`Standby`] that takes over the reading if the function lingers. Functions
-//! that are known to take long run on the [`Pool`]. Nothing here knows MCP.
+//! request, watched by a [`Standby`] that takes over the reading if the function lingers, that is,
+//! runs for about a millisecond. Functions that are known to take long run on the [`Pool`].
+//! Nothing here knows MCP.
 
 mod executor;
 mod pool;

@@ -18,7 +18,7 @@ use crate::http::response::{Piece, Rejection};
 use crate::limits::Limit;
 use crate::server::{Outbox, Started};
 
-/// Pipelined requests wait once this many bytes of responses do.
+/// Once this many bytes of responses are unsent, they are flushed before the next pipelined request.
 const BATCH: usize = 16 << 10;
 
 pub(super) struct Framing {
@@ -29,7 +29,7 @@ pub(super) struct Framing {
     served: usize,
     /// How many requests have been read whole.
     pub requests: u64,
-    /// Whether room has been found for all of the request that is being read.
+    /// Whether `buffered-bytes` are reserved for all of the request that is being read.
     pub has_room: bool,
     pub output: Outbox,
     /// Whoever sent the last request that was admitted, if that is known.
@@ -42,7 +42,7 @@ pub(super) struct Framing {
 
 struct Waiting {
     verdict: Result<Admitted, Piece>,
-    /// Where the body starts and how it is framed, once the request has been told to go on.
+    /// Where the body starts and how it is framed, once any `100 Continue` has been written.
     body: Option<(usize, Body)>,
     decoder: Decoder,
 }
@@ -87,7 +87,7 @@ impl Framing {
         }
     }
 
-    /// Whom the bytes of this connection are held for.
+    /// The client that this connection's buffers are counted against.
     pub fn holder(&self) -> Holder {
         let sender = Sender {
             principal: self.principal.as_ref(),
@@ -198,7 +198,8 @@ impl Framing {
                 *body = Body::Length(length);
                 None
             }
-            // Room is found only once, so a request that is large by any measure asks for the most.
+            // Bytes are reserved only once, and a chunked body's length is unknown, so a large one
+            // reserves the maximum.
             length if length.max(self.input.len() - self.served) > SMALL => {
                 Some(Need::RestOfBody(admitted.most_bytes))
             }

@@ -17,7 +17,7 @@ const TRIM_DELAY: Duration = Duration::from_secs(4);
 pub(super) struct Shared {
     pub endpoint: Arc<Endpoint>,
     pub idle: Idle,
-    /// Connections past the limit, which get one light request each, while they wait for it.
+    /// The guests, connections accepted over the limit, that are waiting for their one request.
     pub guests: Idle,
     /// How many connections there have been.
     pub serial: AtomicUsize,
@@ -38,7 +38,7 @@ impl Shared {
         (Arc::new(shared), trim(trim_requests))
     }
 
-    /// Notes that memory has been freed, or soon will be.
+    /// Has spare memory go back to the system after [`TRIM_DELAY`].
     pub fn schedule_trim(&self) {
         let _ = self.request_trim.try_send(());
     }

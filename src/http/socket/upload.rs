@@ -26,7 +26,7 @@ pub(super) async fn read_rest(
         (framing.requests, Instant::now(), context.duration(Limit::StallSeconds));
     let head_due = start + context.duration(Limit::HeadSeconds);
     let mut pace = Pace::new(start, framing.input.len());
-    // A large request has room for all of it before it is read. A small one pays for what has come.
+    // A large request reserves its whole size before it is read. A small one is counted as it comes.
     let mut lease = None;
     let limit = loop {
         link.flush(framing).await?;
@@ -59,7 +59,7 @@ pub(super) async fn read_rest(
             (framing.has_room, pace) = (true, Pace::new(Instant::now(), framing.input.len()));
             let missing = size.saturating_sub(framing.input.len());
             framing.input.reserve(missing + STRIDE);
-            // A recycled buffer can be far larger than what is paid for.
+            // A recycled buffer can be far larger than what was reserved.
             framing.input.shrink_to(2 * size);
             link.shared().schedule_trim();
         }

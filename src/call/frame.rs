@@ -21,7 +21,7 @@ use crate::admission::{Holder, Kind, Lease};
 use crate::base64;
 use crate::buffer::{SMALL, TextBuffer};
 use crate::error::{Error, Result};
-use crate::json::{Json, Reader, Text, Writer};
+use crate::json::{Json, Text, Writer};
 use crate::random::random;
 use crate::revision::Revision;
 use crate::rpc::{Member, RpcMessage, Spans, unique_member};
@@ -254,12 +254,6 @@ impl Call {
     #[inline]
     pub fn arguments(&self) -> Json<'_> {
         self.message().get(Member::Arguments).unwrap_or(Json::EMPTY_OBJECT)
-    }
-
-    #[doc(hidden)]
-    #[inline]
-    pub fn argument_reader(&self) -> Reader<'_> {
-        self.arguments().reader()
     }
 
     #[doc(hidden)]

@@ -16,6 +16,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 ///
 /// For that reason it cannot implement `Display` itself. Print it with `{error:?}`, or take its
 /// [`message`](Error::message). `?` turns it into a `Box<dyn std::error::Error>`.
+#[doc(alias = "isError")]
 pub struct Error(Box<Cause>);
 
 pub(crate) enum Cause {

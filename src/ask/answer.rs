@@ -11,6 +11,7 @@ use crate::schema::{Field, FromJson, Options, Shape};
 pub struct Confirmed(());
 
 /// The ways in which a user does not agree. It displays as a sentence for the model.
+#[doc(alias("ElicitResult", "decline"))]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
     /// The form came back without a yes.
@@ -42,6 +43,7 @@ impl std::error::Error for Refusal {}
     message = "`{Self}` cannot be the answer to a form",
     note = "use `Confirmed`, a flat struct with `#[derive(mcplet::Schema)]`, or `Result<_, Refusal>` of either"
 )]
+#[doc(alias = "requestedSchema")]
 pub trait Answer: Sized {
     #[doc(hidden)]
     const FORM: &'static Shape;

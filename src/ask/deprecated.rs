@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::json::{Json, JsonBuf, Kind};
 
 /// A request for a reply from the client's model.
+#[doc(alias("CreateMessageRequest", "maxTokens"))]
 #[derive(Clone, Debug)]
 pub struct Sampling {
     messages: Vec<Message>,
@@ -22,12 +23,14 @@ impl Sampling {
     }
 
     /// The system prompt to ask for.
+    #[doc(alias = "systemPrompt")]
     pub fn system_prompt(self, system_prompt: impl Into<String>) -> Sampling {
         Sampling { system_prompt: system_prompt.into(), ..self }
     }
 }
 
 /// The reply of the client's model.
+#[doc(alias("CreateMessageResult", "stopReason"))]
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Sampled {
@@ -40,6 +43,7 @@ pub struct Sampled {
 }
 
 /// A directory that the client works in.
+#[doc(alias = "roots")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Root {
@@ -55,6 +59,7 @@ fn text(object: Json<'_>, key: &str) -> Option<String> {
 
 impl Ask<'_> {
     /// Asks the client's model, with `sampling/createMessage`.
+    #[doc(alias("sampling", "sampling/createMessage"))]
     #[deprecated(note = "revision 2026-07-28 deprecates sampling; call a model's own API instead")]
     pub fn sample(&mut self, key: &str, sampling: &Sampling) -> Result<Sampled> {
         if sampling.messages.iter().any(|message| message.content.is_resource()) {
@@ -82,6 +87,7 @@ impl Ask<'_> {
     }
 
     /// Asks for the client's roots, with `roots/list`.
+    #[doc(alias = "roots/list")]
     #[deprecated(note = "revision 2026-07-28 deprecates roots; take paths as arguments instead")]
     pub fn roots(&mut self, key: &str) -> Result<Vec<Root>> {
         let roots = self.put(key, Capability::Roots, &|_| {})?.get("roots");

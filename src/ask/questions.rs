@@ -24,7 +24,14 @@ use crate::text::printable;
 ///
 /// A message is sent as one line, with its control characters spelt out, so that an argument within
 /// it cannot hide or rewrite the rest.
-#[doc(alias("elicitation", "inputRequests", "input_required"))]
+#[doc(alias(
+    "elicitation",
+    "inputRequests",
+    "input_required",
+    "inputResponses",
+    "requestState",
+    "InputRequiredResult"
+))]
 pub struct Ask<'a> {
     pub(super) call: &'a Call,
     pub(super) state: State,
@@ -77,6 +84,7 @@ impl<'a> Ask<'a> {
     }
 
     /// Asks the user for yes or no. Anything but yes ends the call with an error.
+    #[doc(alias = "elicitation")]
     pub fn confirm(&mut self, key: &str, message: &str) -> Result<Confirmed> {
         self.form(key, message)
     }
@@ -85,6 +93,7 @@ impl<'a> Ask<'a> {
     /// Never ask for a secret this way; use [`url`](Ask::url).
     ///
     /// A refusal is an error, unless `T` is a `Result<_, Refusal>`.
+    #[doc(alias("elicitation", "elicitation/create"))]
     pub fn form<T: Answer>(&mut self, key: &str, message: &str) -> Result<T> {
         const { Ask::check_form::<T>() };
         T::from_form(self.shaped_form(key, message, T::FORM)?)
@@ -110,6 +119,7 @@ impl<'a> Ask<'a> {
 
     /// Asks with a `requestedSchema` of your own, such as one whose choices are known only at run
     /// time. It must be flat, like any form. The content that comes back is not checked against it.
+    #[doc(alias = "requestedSchema")]
     pub fn raw_form(
         &mut self,
         key: &str,
@@ -135,6 +145,7 @@ impl<'a> Ask<'a> {
     /// that they agreed to go there, not that they finished; check that on your side.
     ///
     /// `url` must be `https:` or `http:`, and must hold no secret: the client sees it.
+    #[doc(alias("elicitation", "elicitationId"))]
     pub fn url(&mut self, key: &str, message: &str, url: &str) -> Result<Result<(), Refusal>> {
         if !crate::uri::is_web_url(url) {
             return Err(unaskable(key, "an https: or http: URL, with spaces percent-encoded"));

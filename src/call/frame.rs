@@ -263,6 +263,7 @@ impl Call {
     }
 
     /// A member of the request's `_meta`, such as `tracestate` or `baggage`.
+    #[doc(alias = "_meta")]
     pub fn meta(&self, key: &str) -> Option<Json<'_>> {
         unique_member(self.message().get(Member::Meta), key).ok()?
     }
@@ -289,7 +290,7 @@ impl Call {
     }
 
     /// The protocol revision of this call, such as `2026-07-28`.
-    #[doc(alias = "protocolVersion")]
+    #[doc(alias("protocolVersion", "MCP-Protocol-Version"))]
     pub fn revision(&self) -> &'static str {
         self.0.info.revision.name
     }
@@ -342,7 +343,7 @@ impl Call {
     ///
     /// A report that does not go beyond the last is dropped, as the protocol requires, and so are
     /// reports to a client that has fallen 128 KiB behind.
-    #[doc(alias("progressToken", "statusMessage"))]
+    #[doc(alias("progressToken", "statusMessage", "notifications/progress"))]
     pub fn progress(&self, done: f64, total: Option<f64>, message: &str) {
         let total = total.filter(|total| total.is_finite());
         if self.0.info.is_detached {
@@ -365,6 +366,7 @@ impl Call {
 
     /// Sends the client `notifications/message`, if the server declares
     /// [`logging`](crate::Server::logging) and the client wants this level.
+    #[doc(alias = "notifications/message")]
     #[deprecated(note = "revision 2026-07-28 deprecates logging; write to stderr instead")]
     pub fn log(&self, level: Level, data: impl Schema) {
         if self.0.info.log_level.is_some_and(|least| level >= least) {

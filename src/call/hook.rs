@@ -109,6 +109,7 @@ impl Hooks {
 }
 
 /// How a request ended. It displays as the word that `--log` writes.
+#[doc(alias = "resultType")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Outcome {

@@ -3,6 +3,7 @@
 use crate::json::Json;
 
 /// The severity of a log message, least severe first.
+#[doc(alias = "LoggingLevel")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     /// Detail for debugging.

@@ -48,6 +48,7 @@ impl<'a> Annotations<'a> {
     }
 
     /// When it last changed, in ISO 8601, such as `2027-01-02T15:00:00Z`.
+    #[doc(alias = "lastModified")]
     pub const fn last_modified(self, last_modified: &'a str) -> Annotations<'a> {
         Annotations { last_modified, ..self }
     }
@@ -65,6 +66,7 @@ impl<'a> Annotations<'a> {
 }
 
 /// The text or bytes of a resource.
+#[doc(alias = "ResourceContents")]
 #[derive(Clone, Debug)]
 pub struct Contents {
     body: Body,
@@ -91,6 +93,7 @@ impl Contents {
     }
 
     /// Bytes.
+    #[doc(alias = "blob")]
     pub fn bytes(bytes: impl Into<Vec<u8>>) -> Contents {
         Contents { body: Body::Bytes(bytes.into()), ..Contents::text("") }
     }
@@ -108,6 +111,7 @@ impl Contents {
     }
 
     /// Its MIME type, where that is not the one that the resource declares.
+    #[doc(alias = "mimeType")]
     pub fn mime_type(self, mime_type: impl Into<String>) -> Contents {
         Contents { mime_type: mime_type.into(), ..self }
     }
@@ -117,6 +121,7 @@ impl Contents {
     /// # Panics
     ///
     /// On a key that [`Output::meta`](crate::Output::meta) would refuse.
+    #[doc(alias = "_meta")]
     #[track_caller]
     pub fn meta(mut self, key: &str, value: &(impl Schema + ?Sized)) -> Contents {
         self.meta.add(key, value);
@@ -140,6 +145,7 @@ impl Contents {
 /// One block of a tool's result or a prompt's message.
 ///
 /// A client whose revision lacks audio or links is sent a line of text in their place.
+#[doc(alias = "ContentBlock")]
 #[derive(Clone, Debug)]
 pub struct Content {
     block: Block,
@@ -168,17 +174,19 @@ impl Content {
     }
 
     /// An image, from the bytes of its file.
+    #[doc(alias = "ImageContent")]
     pub fn image(bytes: impl Into<Vec<u8>>, mime_type: impl Into<String>) -> Content {
         Content::new(Block::Image(bytes.into(), mime_type.into()))
     }
 
     /// A sound, from the bytes of its file.
+    #[doc(alias = "AudioContent")]
     pub fn audio(bytes: impl Into<Vec<u8>>, mime_type: impl Into<String>) -> Content {
         Content::new(Block::Audio(bytes.into(), mime_type.into()))
     }
 
     /// A link to a resource that the client can read. The last two may be empty.
-    #[doc(alias = "resource_link")]
+    #[doc(alias("resource_link", "ResourceLink"))]
     pub fn link(uri: &str, name: &str, description: &str, mime_type: &str) -> Content {
         let [uri, name, description, mime_type] =
             [uri, name, description, mime_type].map(Into::into);
@@ -187,6 +195,7 @@ impl Content {
 
     /// A resource, with its contents. Their MIME type defaults to `text/plain` or
     /// `application/octet-stream`.
+    #[doc(alias = "EmbeddedResource")]
     pub fn resource(uri: impl Into<String>, contents: Contents) -> Content {
         Content::new(Block::Embedded(contents.uri(uri)))
     }
@@ -204,6 +213,7 @@ impl Content {
     ///
     /// On a key that [`Output::meta`](crate::Output::meta) would refuse.
     #[track_caller]
+    #[doc(alias = "_meta")]
     pub fn meta(mut self, key: &str, value: &(impl Schema + ?Sized)) -> Content {
         self.meta.add(key, value);
         self

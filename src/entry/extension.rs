@@ -34,6 +34,7 @@ use crate::rpc::{Fault, Member, RpcMessage};
 /// let reply = Client::new(&SERVER).request("counter/next", "{}");
 /// assert_eq!(reply.result().get("count").unwrap().raw(), "0");
 /// ```
+#[doc(alias = "capabilities")]
 #[derive(Clone, Copy)]
 pub struct Extension {
     pub(crate) id: &'static str,
@@ -144,6 +145,7 @@ impl Method {
     }
 
     /// Names a parameter that must be a string, and that `Mcp-Name` mirrors.
+    #[doc(alias = "Mcp-Name")]
     pub const fn subject(self, subject: &'static str) -> Method {
         Method { subject, ..self }
     }

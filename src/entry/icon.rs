@@ -28,21 +28,25 @@ impl Icon {
     }
 
     /// Its MIME type, such as `image/png`.
+    #[doc(alias = "mimeType")]
     pub const fn mime_type(self, mime_type: &'static str) -> Icon {
         Icon { mime_type, ..self }
     }
 
     /// Its size, such as `48x48`, or `any` if it scales.
+    #[doc(alias = "sizes")]
     pub const fn size(self, size: &'static str) -> Icon {
         Icon { size, ..self }
     }
 
     /// It is drawn for a dark background.
+    #[doc(alias = "theme")]
     pub const fn for_dark(self) -> Icon {
         Icon { theme: "dark", ..self }
     }
 
     /// It is drawn for a light background.
+    #[doc(alias = "theme")]
     pub const fn for_light(self) -> Icon {
         Icon { theme: "light", ..self }
     }

@@ -294,6 +294,7 @@ macro_rules! common_options {
 
             /// Its `_meta`, as the text of a JSON object. A key that the protocol forbids stops
             /// start-up.
+            #[doc(alias = "_meta")]
             pub const fn meta(mut self, json: &'static str) -> Self {
                 self.0.meta = json;
                 if !json.is_empty() {
@@ -319,6 +320,7 @@ macro_rules! common_options {
 
             /// The scopes that an authenticated caller must hold. One who lacks any gets 403 and a
             /// challenge that names them. A name that OAuth does not allow fails the build.
+            #[doc(alias = "insufficient_scope")]
             #[track_caller]
             pub const fn scopes(mut self, scopes: &'static [&'static str]) -> Self {
                 $crate::entry::check_scopes(scopes);

@@ -75,6 +75,7 @@ impl Page {
     }
 
     /// Says that there are more after those added, and where they start.
+    #[doc(alias = "nextCursor")]
     pub fn set_next_cursor(&mut self, cursor: impl Into<String>) {
         self.next_cursor = Some(cursor.into());
     }

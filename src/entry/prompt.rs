@@ -48,6 +48,7 @@ fn describe(prompt: &Entry, out: &mut Writer) {
 }
 
 /// One message of a prompt.
+#[doc(alias = "PromptMessage")]
 #[derive(Clone, Debug)]
 pub struct Message {
     role: Role,
@@ -83,6 +84,7 @@ impl Message {
     message = "a prompt cannot return `{Self}`",
     note = "return `String`, `&str`, `Message`, `Vec<Message>`, or a `Result` of one whose error has `Display`"
 )]
+#[doc(alias = "GetPromptResult")]
 pub trait PromptResult {
     #[doc(hidden)]
     fn into_reply(self, call: &Call) -> Result<Reply>;

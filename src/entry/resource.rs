@@ -77,6 +77,7 @@ impl Resource {
     }
 
     /// The MIME type of its contents.
+    #[doc(alias = "mimeType")]
     pub const fn mime_type(mut self, mime_type: &'static str) -> Resource {
         self.0.mime_type = mime_type;
         self
@@ -96,6 +97,7 @@ impl Resource {
 
     /// How a read may be cached. By default it is private and stale at once. With
     /// [`scopes`](Resource::scopes) or [`visible`](Resource::visible) it is always private.
+    #[doc(alias("ttlMs", "cacheScope"))]
     pub const fn cache(mut self, cache: Cache) -> Resource {
         self.0.cache = Some(cache);
         self
@@ -130,6 +132,7 @@ fn describe(resource: &Entry, out: &mut Writer) {
     note = "return `String`, `&str`, `Vec<u8>`, `&[u8]`, `Contents`, `Vec<Contents>`, or an `Option` or `Result` of one whose error has `Display`",
     note = "for JSON, return `Contents::json(&value)`"
 )]
+#[doc(alias = "ReadResourceResult")]
 pub trait ResourceResult {
     #[doc(hidden)]
     fn into_reply(self, call: &Call) -> Result<Reply>;

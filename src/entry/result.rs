@@ -25,6 +25,7 @@ use crate::schema::{Schema, Shape, Structured};
     note = "a type of your own needs that derive inside a `Result`, `Vec` or `Option` too, and an error needs `Display`",
     note = "for a type with serde's and schemars' derives, turn on mcplet's feature `serde` and return `mcplet::Serde<T>`"
 )]
+#[doc(alias("structuredContent", "outputSchema", "isError"))]
 pub trait ToolResult {
     #[doc(hidden)]
     const OUTPUT: Option<&'static Shape> = None;
@@ -165,6 +166,7 @@ impl Output {
     ///
     /// If the key is not of the form `name` or `com.example/name`, stands already, or is the
     /// runtime's own `io.modelcontextprotocol/serverInfo`.
+    #[doc(alias = "_meta")]
     #[track_caller]
     pub fn meta(mut self, key: &str, value: &(impl Schema + ?Sized)) -> Output {
         self.meta.add(key, value);

@@ -21,6 +21,7 @@ impl Setup {
     }
 
     /// As `--allow-origin`: lets web pages of this `Origin` call, with CORS.
+    #[doc(alias = "CORS")]
     pub fn allow_origin(&mut self, origin: impl Into<String>) -> &mut Setup {
         self.http.origins.push(origin.into());
         self
@@ -46,6 +47,7 @@ impl Setup {
     }
 
     /// As `MCP_AUTH_TOKEN`: the bearer token that every HTTP request must carry.
+    #[doc(alias("Authorization", "Bearer"))]
     pub fn token(&mut self, token: impl Into<String>) -> &mut Setup {
         self.http.token = Some(token.into());
         self
@@ -102,7 +104,8 @@ impl Setup {
     }
 
     /// Serves Streamable HTTP on `listener`, until the instance is stopped. Beyond loopback it
-    /// refuses to start without authentication.
+    /// refuses to start without authentication. It issues and checks `Mcp-Session-Id` by itself,
+    /// for the revisions that have sessions; calls do not see the id.
     ///
     /// ```
     /// # static SERVER: mcplet::Server = mcplet::Server::new("example", "1.0.0");
@@ -112,6 +115,7 @@ impl Setup {
     /// instance.stop()?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    #[doc(alias("Mcp-Session-Id", "Mcp-Method", "Mcp-Name", "SSE"))]
     pub fn serve_http(self, listener: TcpListener) -> Result<Instance> {
         self.serve_http_on([listener])
     }

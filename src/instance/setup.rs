@@ -103,6 +103,7 @@ impl Setup {
 
     /// As one key of `MCP_STATE_KEY`: at least 32 secret bytes that open the `requestState` of
     /// questions. The first key also seals them.
+    #[doc(alias = "requestState")]
     pub fn state_key(&mut self, key: impl Into<Vec<u8>>) -> &mut Setup {
         self.settings.state_keys.push(key.into());
         self

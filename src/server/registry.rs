@@ -30,7 +30,7 @@ use crate::stderr::report;
 ///     SERVER.main()
 /// }
 /// ```
-#[doc(alias = "serverInfo")]
+#[doc(alias("serverInfo", "initialize", "server/discover", "capabilities"))]
 pub struct Server {
     declaration: Declaration,
     methods: Methods,
@@ -82,6 +82,7 @@ impl Server {
     }
 
     /// Its tools, in the order in which they are listed. Two of one name fail the build.
+    #[doc(alias = "tools/list")]
     #[track_caller]
     pub const fn tools(mut self, tools: &'static [Tool]) -> Server {
         assert!(self.declaration.tools.is_empty(), "give all the tools in one call of `tools`");
@@ -104,6 +105,7 @@ impl Server {
     }
 
     /// Its prompts. Two of one name fail the build.
+    #[doc(alias = "prompts/list")]
     #[track_caller]
     pub const fn prompts(mut self, prompts: &'static [Prompt]) -> Server {
         assert!(
@@ -118,6 +120,7 @@ impl Server {
 
     /// Its resources and resource templates. A URI goes to the resource that has exactly that URI,
     /// or else to the first template that it fits.
+    #[doc(alias = "resources/list")]
     #[track_caller]
     pub const fn resources(mut self, resources: &'static [Resource]) -> Server {
         assert!(
@@ -192,13 +195,14 @@ impl Server {
     /// How lists may be cached. By default they stay fresh for a minute, or not at all with
     /// [`list_changes`](Server::list_changes), and are public unless callers are authenticated. A
     /// list with an entry that only some callers see is always private.
+    #[doc(alias("ttlMs", "cacheScope"))]
     pub const fn list_cache(mut self, cache: Cache) -> Server {
         self.declaration.list_cache = Some(cache);
         self
     }
 
     /// Advertises `listChanged`, so that [`switch`](Server::switch) notifies clients.
-    #[doc(alias = "listChanged")]
+    #[doc(alias("listChanged", "subscriptions/listen"))]
     pub const fn list_changes(mut self) -> Server {
         self.declaration.list_changes = true;
         self.methods.notify();
@@ -207,7 +211,13 @@ impl Server {
 
     /// Lets clients subscribe to resources, and hear of each
     /// [`resource_updated`](Server::resource_updated).
-    #[doc(alias("subscribe", "resourceSubscriptions"))]
+    #[doc(alias(
+        "subscribe",
+        "resourceSubscriptions",
+        "resources/subscribe",
+        "resources/unsubscribe",
+        "subscriptions/listen"
+    ))]
     pub const fn resource_updates(mut self) -> Server {
         self.declaration.resource_updates = true;
         self.methods.subscriptions = methods::SUBSCRIPTIONS;
@@ -216,6 +226,7 @@ impl Server {
     }
 
     /// Advertises logging, so that [`Call::log`](crate::Call::log) reaches clients.
+    #[doc(alias("logging/setLevel", "logLevel"))]
     #[deprecated(note = "revision 2026-07-28 deprecates logging; write to stderr instead")]
     pub const fn logging(mut self) -> Server {
         self.methods.logging = methods::LOGGING;
@@ -226,7 +237,11 @@ impl Server {
     /// Turns one of this server's tools, prompts or resources on or off, for every caller of every
     /// instance, running or still to start. If it is not one of this server's, stderr says so;
     /// [`try_switch`](Server::try_switch) returns that error instead.
-    #[doc(alias = "list_changed")]
+    #[doc(alias(
+        "list_changed",
+        "notifications/tools/list_changed",
+        "notifications/prompts/list_changed"
+    ))]
     pub fn switch(&self, entry: &impl AsRef<Entry>, on: bool) {
         if let Err(error) = self.try_switch(entry, on) {
             report(format!("{}: {}", self.declaration.name, error.message()));

@@ -11,6 +11,7 @@ use crate::server::Declaration;
 
 /// Has a server send its clients to one authorization server, and take that one's tokens. Give it
 /// to [`Setup::oauth`](crate::Setup::oauth).
+#[doc(alias("WWW-Authenticate", "oauth-protected-resource"))]
 #[derive(Clone, Debug)]
 pub struct OAuth {
     issuer: String,

@@ -74,6 +74,12 @@ impl Error {
         Fault::new(FaultKind::Internal, words(&message)).into()
     }
 
+    /// What a client is told of a panic. The panic's own message may hold secrets, and goes to stderr.
+    #[cold]
+    pub(crate) fn panicked() -> Error {
+        Error::internal("the server's handler panicked")
+    }
+
     /// The words that the client is given.
     pub fn message(&self) -> &str {
         match &*self.0 {

@@ -23,7 +23,7 @@ const LAYERS: &[&[&str]] = &[
     &["cli", "testing", "wire"],
 ];
 /// The modules that must not know which transports and extensions there are.
-const CORE: &[&str] = &["admission", "ask", "call", "entry", "server"];
+const CORE: &[&str] = &["admission", "ask", "call", "entry", "error", "server"];
 
 /// Each module's path, such as `server::run`, with its code: no comments and no tests.
 type Sources = BTreeMap<String, String>;

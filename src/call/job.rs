@@ -91,9 +91,8 @@ impl Future for Job {
 
     #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<Reply>> {
-        // The panic's own words go to stderr. They are not the client's to see.
         catch_unwind(AssertUnwindSafe(|| self.0.poll(cx)))
-            .unwrap_or_else(|_| Poll::Ready(Err(Error::internal("the server's handler panicked"))))
+            .unwrap_or_else(|_| Poll::Ready(Err(Error::panicked())))
     }
 }
 

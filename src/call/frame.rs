@@ -22,6 +22,7 @@ use crate::base64;
 use crate::buffer::{SMALL, TextBuffer};
 use crate::error::{Error, Result};
 use crate::json::{Json, Text, Writer};
+use crate::limits::Limit;
 use crate::random::random;
 use crate::revision::Revision;
 use crate::rpc::{Member, RpcMessage, Spans, unique_member};
@@ -218,6 +219,13 @@ impl Call {
     /// and has not returned. Only the first are kept.
     pub(crate) fn keep_leases(&self, leases: impl FnOnce() -> [Lease; 2]) {
         self.0.leases.get_or_init(leases);
+    }
+
+    /// Counts a call that is running already, and so cannot be refused, unless it holds leases.
+    pub(crate) fn count_in_flight(&self, holder: Holder) {
+        let claims =
+            [holder.one(Limit::Calls), holder.bytes(Kind::Request, self.message().text.len())];
+        self.keep_leases(|| claims.map(|claim| self.context().admission().charge(claim)));
     }
 
     /// Takes the idempotency key of an earlier round of this call.

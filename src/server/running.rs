@@ -132,9 +132,7 @@ impl Started {
     pub(super) fn into_exchange(self, runtime: &Arc<Runtime>, stage: Stage) -> Handled {
         let (call, admission) = (&self.call, runtime.context().admission());
         let holder = call.holder();
-        let claims =
-            [holder.one(Limit::Calls), holder.bytes(Kind::Request, call.message().text.len())];
-        call.keep_leases(|| claims.map(|claim| admission.charge(claim)));
+        call.count_in_flight(holder);
         let id = call.message().id().filter(|_| self.is_addressable);
         let address = id.map(|id| Address::new(holder.session, id, admission));
         self.cost.note_start();

@@ -6,7 +6,6 @@ use crate::admission::{Kind, Lease};
 use crate::call::{Call, Reply};
 use crate::entry::Entry;
 use crate::json::{Json, Writer};
-use crate::limits::Limit;
 use crate::rpc::Fault;
 use crate::server::write_kept_result;
 use crate::text::rfc3339;
@@ -112,10 +111,7 @@ impl Record {
         let Some(call) = self.end("cancelled", &Writer::new(), now) else { return };
         (self.driver, self.is_delivered) = (None, true);
         // Until its body has been dropped it counts as a call, which shutdown waits for.
-        let (admission, holder) = (call.context().admission(), call.holder());
-        let claims =
-            [holder.one(Limit::Calls), holder.bytes(Kind::Request, call.message().text.len())];
-        call.keep_leases(|| claims.map(|claim| admission.charge(claim)));
+        call.count_in_flight(call.holder());
     }
 
     pub fn answer(&mut self, key: &str, answer: Json<'_>, now: u64) {

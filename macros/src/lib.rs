@@ -43,8 +43,6 @@ use proc_macro::TokenStream;
 ///
 /// With the feature `serde`, `#[arg(serde)]` reads an argument with its `Deserialize` and lists it
 /// with its `JsonSchema`; `#[arg(serde, flatten)]` reads all of the arguments as one such struct.
-#[doc(alias("tools/call", "inputSchema", "x-mcp-header", "Mcp-Param"))]
-#[doc(alias("tasks/get", "tasks/update", "tasks/cancel", "taskId"))]
 #[proc_macro_attribute]
 pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
     function::expand(Kind::Tool, options.into(), item.into()).into()
@@ -57,7 +55,6 @@ pub fn tool(options: TokenStream, item: TokenStream) -> TokenStream {
 /// that is given what has been typed; enums and booleans suggest their own.
 ///
 /// `name = "…"` renames it. Any other option calls the method of `Prompt` that has its name.
-#[doc(alias("prompts/get", "completion/complete", "completions"))]
 #[proc_macro_attribute]
 pub fn prompt(options: TokenStream, item: TokenStream) -> TokenStream {
     function::expand(Kind::Prompt, options.into(), item.into()).into()
@@ -73,7 +70,6 @@ pub fn prompt(options: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// `name = "…"` renames it. Any other option, such as `mime_type = "…"`, calls the method of
 /// `Resource` that has its name.
-#[doc(alias("resources/read", "resources/templates/list", "completion/complete"))]
 #[proc_macro_attribute]
 pub fn resource(options: TokenStream, item: TokenStream) -> TokenStream {
     function::expand(Kind::Resource, options.into(), item.into()).into()
@@ -84,7 +80,6 @@ pub fn resource(options: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// After it may come `scopes = &["…"]`, `visible = function`, `cache = …` and `disabled`, which
 /// call the method of that name on the `Resource` of each file.
-#[doc(alias = "skills/list")]
 #[cfg(feature = "skills")]
 #[proc_macro]
 pub fn skill(input: TokenStream) -> TokenStream {

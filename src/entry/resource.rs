@@ -9,7 +9,13 @@ use crate::schema::Shape;
 /// Data that a client can read by URI. [`#[resource]`](macro@crate::resource) makes one as
 /// `NAME::RESOURCE`, and each of its options calls the method of that name.
 #[derive(Clone, Copy)]
-#[doc(alias("uriTemplate", "ResourceTemplate"))]
+#[doc(alias(
+    "uriTemplate",
+    "ResourceTemplate",
+    "resources/read",
+    "resources/templates/list",
+    "completion/complete"
+))]
 pub struct Resource(pub(crate) Entry);
 
 common_options!(Resource);

@@ -51,11 +51,10 @@ pub fn command(workspace: &Workspace, toolchain: &Toolchain, target: Target) -> 
     if target.pie {
         flags.push("-Clink-arg=-pie");
     }
-    // On MIPS rustix goes through the C library unless told, and there it passes 64-bit times to
-    // functions that take 32-bit ones, so that no timer of smol's fires. This has it call the kernel,
-    // as it does on the other targets.
+    // On MIPS rustix calls the C library, and passes 64-bit times to functions that take 32-bit ones,
+    // so that no timer of smol's fires. This turns on the conversion that it has for such systems.
     if target.triple.starts_with("mips") {
-        flags.push("--cfg=rustix_use_experimental_asm");
+        flags.push("--cfg=fix_y2038");
     }
     // Keeps the builder's home directory out of a file that is given to others.
     for directory in workspace.config.cargo_home().into_iter().chain([&*toolchain.sysroot]) {

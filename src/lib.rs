@@ -63,9 +63,22 @@ pub use http::socket::fuzzing;
 pub use http::{HttpBody, HttpService};
 pub use instance::{Handle, Instance, Setup};
 pub use limits::Limit;
+pub use mcplet_macros::Schema;
+#[doc(alias("prompts/get", "completion/complete", "completions"))]
+pub use mcplet_macros::prompt;
+#[doc(alias(
+    "resources/read",
+    "resources/templates/list",
+    "uriTemplate",
+    "completion/complete"
+))]
+pub use mcplet_macros::resource;
 #[cfg(feature = "skills")]
+#[doc(alias("skills/list", "skills/get"))]
 pub use mcplet_macros::skill;
-pub use mcplet_macros::{Schema, prompt, resource, tool};
+#[doc(alias("tools/call", "inputSchema", "ToolAnnotations", "x-mcp-header", "Mcp-Param"))]
+#[doc(alias("tasks/get", "tasks/update", "tasks/cancel", "taskId"))]
+pub use mcplet_macros::tool;
 #[cfg(feature = "serde")]
 pub use schema::serde::Serde;
 pub use schema::{Encoded, FromJson, Parsed, Schema};

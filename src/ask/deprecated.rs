@@ -59,7 +59,7 @@ fn text(object: Json<'_>, key: &str) -> Option<String> {
 
 impl Ask<'_> {
     /// Asks the client's model, with `sampling/createMessage`.
-    #[doc(alias("sampling", "sampling/createMessage"))]
+    #[doc(alias("sampling", "sampling/createMessage", "maxTokens", "stopReason"))]
     #[deprecated(note = "revision 2026-07-28 deprecates sampling; call a model's own API instead")]
     pub fn sample(&mut self, key: &str, sampling: &Sampling) -> Result<Sampled> {
         if sampling.messages.iter().any(|message| message.content.is_resource()) {

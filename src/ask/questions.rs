@@ -93,7 +93,13 @@ impl<'a> Ask<'a> {
     /// Never ask for a secret this way; use [`url`](Ask::url).
     ///
     /// A refusal is an error, unless `T` is a `Result<_, Refusal>`.
-    #[doc(alias("elicitation", "elicitation/create"))]
+    #[doc(alias(
+        "elicitation",
+        "elicitation/create",
+        "inputRequests",
+        "inputResponses",
+        "input_required"
+    ))]
     pub fn form<T: Answer>(&mut self, key: &str, message: &str) -> Result<T> {
         const { Ask::check_form::<T>() };
         T::from_form(self.shaped_form(key, message, T::FORM)?)

@@ -192,6 +192,7 @@ impl<'a> Event<'a> {
     }
 
     /// How it ended.
+    #[doc(alias = "resultType")]
     pub fn outcome(&self) -> Outcome {
         self.outcome
     }

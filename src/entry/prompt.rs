@@ -10,7 +10,6 @@ use crate::schema::Shape;
 
 /// Messages that a user can choose to send. [`#[prompt]`](macro@crate::prompt) makes one as
 /// `NAME::PROMPT`, and each of its options calls the method of that name.
-#[doc(alias("prompts/get", "completion/complete", "completions"))]
 #[derive(Clone, Copy)]
 pub struct Prompt(pub(crate) Entry);
 

@@ -9,13 +9,7 @@ use crate::schema::Shape;
 /// Data that a client can read by URI. [`#[resource]`](macro@crate::resource) makes one as
 /// `NAME::RESOURCE`, and each of its options calls the method of that name.
 #[derive(Clone, Copy)]
-#[doc(alias(
-    "uriTemplate",
-    "ResourceTemplate",
-    "resources/read",
-    "resources/templates/list",
-    "completion/complete"
-))]
+#[doc(alias("uriTemplate", "ResourceTemplate"))]
 pub struct Resource(pub(crate) Entry);
 
 common_options!(Resource);

@@ -13,17 +13,7 @@ use crate::stderr::report;
 
 /// A function that the model can call. [`#[tool]`](macro@crate::tool) makes one as `NAME::TOOL`,
 /// and each of its options calls the method of that name.
-#[doc(alias(
-    "annotations",
-    "ToolAnnotations",
-    "tools/call",
-    "x-mcp-header",
-    "Mcp-Param",
-    "tasks/get",
-    "tasks/update",
-    "tasks/cancel",
-    "taskId"
-))]
+#[doc(alias("annotations", "ToolAnnotations"))]
 #[derive(Clone, Copy)]
 pub struct Tool(pub(crate) Entry);
 

@@ -74,6 +74,7 @@ impl Setup {
     }
 
     /// As the `--oauth-…` options.
+    #[doc(alias("WWW-Authenticate", "oauth-protected-resource"))]
     #[cfg(feature = "oauth")]
     pub fn oauth(&mut self, oauth: crate::http::oauth::OAuth) -> &mut Setup {
         self.http.oauth = Some(oauth);

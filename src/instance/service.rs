@@ -32,6 +32,7 @@ impl Setup {
     /// instance.stop()?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    #[doc(alias("axum", "hyper", "tower"))]
     pub fn into_service(mut self) -> Result<(HttpService, Instance)> {
         let is_local_only = self.http.is_local_only;
         if !self.http.authenticates() {

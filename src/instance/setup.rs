@@ -83,6 +83,7 @@ impl Setup {
     }
 
     /// Runs `hook` around every call. Several run in the order in which they were given.
+    #[doc(alias = "middleware")]
     pub fn hook(&mut self, hook: impl Hook) -> &mut Setup {
         self.hooks.add(hook);
         self.before_hooks = Some(Hooks::before);

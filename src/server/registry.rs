@@ -59,6 +59,7 @@ macro_rules! check_unique {
 
 impl Server {
     /// A server that offers nothing yet.
+    #[doc(alias("serverInfo", "initialize", "server/discover"))]
     pub const fn new(name: &'static str, version: &'static str) -> Server {
         let declaration = Declaration {
             name,

@@ -7,7 +7,6 @@ use crate::entry::Resource;
 
 /// A folder with a SKILL.md, built into the program. [`skill!`](crate::skill) makes one, and
 /// [`skills!`](crate::skills) serves it.
-#[doc(alias("skills/list", "skills/get"))]
 #[derive(Clone, Copy)]
 pub struct Skill {
     name: &'static str,

@@ -157,7 +157,16 @@ fn binding(call: &Call) -> [u8; 32] {
     };
     for value in [call.message().get(Member::Method), Some(call.arguments())].into_iter().flatten()
     {
-        write_canonical(value, &mut out);
+        write_canonical(value, &mut out, shorten);
     }
     digest(out.as_bytes())
+}
+
+/// Puts its digest in place of a long object, after a byte that starts no value.
+fn shorten(object: &mut Writer) {
+    if object.bytes.len() > 256 {
+        let digest = digest(object.as_bytes());
+        object.bytes.clear();
+        object.byte(b'#').bytes.append(&digest);
+    }
 }

@@ -88,7 +88,7 @@ fn normal_values(variables: &str) -> Vec<(String, String)> {
         let text = value.as_str().map(String::from).unwrap_or_default();
         let Ok(spelt) = Json::parse_text(&text) else { return normal_form(&text) };
         let mut out = Writer::new();
-        write_canonical(spelt, &mut out);
+        write_canonical(spelt, &mut out, |_| ());
         out.to_text()
     };
     let mut values: Vec<_> = Json::checked(variables)

@@ -83,6 +83,7 @@ impl Admission {
     }
 
     /// Whether anyone waits for bytes, or holds more than their share.
+    #[cfg(feature = "tasks")]
     pub fn is_short_of_bytes(&self) -> bool {
         self.unmet_bytes.load(SeqCst) > 0
     }

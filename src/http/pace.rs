@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use crate::admission::Lease;
 use crate::limits::Limit;
 
 /// How much one read takes, and how far a body or a reply must move to earn a new deadline.
@@ -35,13 +36,14 @@ impl Pace {
         self.period.time + PERIOD
     }
 
-    /// The limit that ends the transfer, if it is too slow.
+    /// The limit that ends the transfer, if it is too slow. It must be faster while others want
+    /// its `room`.
     pub fn check(
         &mut self,
         now: Instant,
         moved: usize,
         stall: Duration,
-        is_short_of_room: bool,
+        room: Option<&Lease>,
     ) -> Option<Limit> {
         if moved >= self.stride.moved + STRIDE {
             self.stride = Mark { time: now, moved };
@@ -53,6 +55,7 @@ impl Pace {
         if now >= self.stride.time + stall {
             return Some(Limit::StallSeconds);
         }
-        (is_short_of_room && moved < before.moved + UNDER_PRESSURE).then_some(Limit::BufferedBytes)
+        let is_slow = moved < before.moved + UNDER_PRESSURE;
+        (is_slow && room.is_some_and(Lease::is_wanted)).then_some(Limit::BufferedBytes)
     }
 }

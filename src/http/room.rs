@@ -98,6 +98,6 @@ impl HeldReply {
             self.lease = self.lease.recharged();
         }
         let stall = if self.is_debt() { self.stall.min(STALL_IN_DEBT) } else { self.stall };
-        self.pace.check(Instant::now(), sent, stall, false).is_none().then_some(self)
+        self.pace.check(Instant::now(), sent, stall, None).is_none().then_some(self)
     }
 }

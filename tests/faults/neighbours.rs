@@ -234,3 +234,69 @@ fn a_listens_long_id_is_not_held_once_for_each_change() {
         heard += events(&piece).len();
     }
 }
+
+/// Give a text of this many bytes, or for none wait until cancelled.
+#[tool(read_only)]
+async fn sized(bytes: u32) -> String {
+    if bytes == 0 { std::future::pending().await } else { "x".repeat(bytes as usize) }
+}
+
+/// Sets up a server on which each token names a client.
+fn setup_with_users(server: &'static Server, limit: Limit, value: u32) -> mcplet::Setup {
+    let mut setup = server.setup();
+    setup.async_verifier(|token| async move { Ok(mcplet::Principal::unrestricted(token)) });
+    setup.limit(limit, value).limit(Limit::StallSeconds, 600);
+    setup
+}
+
+static SIZED: Server = Server::new("sized", "1.0.0").tools(&[sized::TOOL]);
+
+#[test]
+#[cfg(feature = "tower")]
+fn a_mounted_service_does_not_hurry_an_upload_for_a_client_that_has_used_its_own_share() {
+    use std::pin::Pin;
+    use std::task::{Context, Poll, ready};
+
+    use http_body::{Body, Frame, SizeHint};
+    use mcplet::smol::{Timer, block_on, future};
+    use tower_service::Service;
+
+    struct Late(Timer, String);
+
+    impl Body for Late {
+        type Data = bytes::Bytes;
+        type Error = std::convert::Infallible;
+
+        fn poll_frame(
+            mut self: Pin<&mut Self>,
+            cx: &mut Context<'_>,
+        ) -> Poll<Option<Result<Frame<Self::Data>, Self::Error>>> {
+            if !self.1.is_empty() {
+                ready!(Pin::new(&mut self.0).poll(cx));
+            }
+            Pin::new(&mut self.1).poll_frame(cx)
+        }
+
+        fn size_hint(&self) -> SizeHint {
+            self.1.size_hint()
+        }
+    }
+
+    let setup = setup_with_users(&SIZED, Limit::BufferedBytes, 1_000_000);
+    let (mut service, _instance) = setup.into_service().unwrap();
+    let mut send = |user, arguments, millis| {
+        let Request { headers, body, .. } = from(user, post("sized", arguments));
+        let head = http::Request::post("/mcp");
+        let head = headers.iter().fold(head, |head, (name, value)| head.header(name, value));
+        let body = Late(Timer::after(Duration::from_millis(millis)), body);
+        service.call(head.body(body).unwrap())
+    };
+    let _untaken = block_on(send("a", json!({"bytes": 3_000_000}), 0)).unwrap();
+    let waiting = send("a", json!({"bytes": 3_000_000}), 0);
+    let slow = send("b", json!({"bytes": 1, "padding": "x".repeat(40_000)}), 1500);
+    let waiting = async {
+        let _response = waiting.await;
+        future::pending().await
+    };
+    assert_eq!(block_on(future::or(waiting, slow)).unwrap().status(), 200);
+}

@@ -121,9 +121,8 @@ impl Reading<'_> {
                 if upload.room.is_none() {
                     part = room_for_part(admission, holder, length).map_err(Failure::Unfinished)?;
                 }
-                let is_short =
-                    (part.is_some() || upload.room.is_some()) && admission.is_short_of_bytes();
-                if let Some(limit) = pace.check(Instant::now(), length, stall, is_short) {
+                let room = upload.room.as_ref().or(part.as_ref());
+                if let Some(limit) = pace.check(Instant::now(), length, stall, room) {
                     return Poll::Ready(Err(Failure::Unfinished(limit)));
                 }
                 alarm.set(pace.due(), cx.waker());

@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use super::framing::{Framing, Need, Next};
 use super::link::{Gone, Link};
-use crate::admission::Lease;
 use crate::buffer::{Buffer, SMALL};
 use crate::http::pace::{Pace, STRIDE};
 use crate::http::room::{room_for_part, unfinished, wait_for_room};
@@ -93,8 +92,7 @@ pub(super) async fn read_rest(
             }
             pace = Pace::new(now, length);
         }
-        let is_wanted = now >= pace.due() && lease.as_ref().is_some_and(Lease::is_wanted);
-        if let Some(limit) = pace.check(now, length, stall, is_wanted) {
+        if let Some(limit) = pace.check(now, length, stall, lease.as_ref()) {
             break limit;
         }
     };

@@ -16,8 +16,9 @@ use crate::sync::lock;
 
 /// Work whose client has gone. It runs on only while nobody else needs what it holds.
 pub(crate) trait GiveWay: Send + Sync {
-    /// Cancels the work if it has any use of `limit`, and says whether it did.
-    fn give_way(&self, limit: Limit) -> bool;
+    /// Cancels the work if it has any use of what is wanted and [must](Admission::gives_way) give
+    /// that up, and says whether it did.
+    fn give_way(&self, wanted: &Claim) -> bool;
 }
 
 pub(crate) struct Admission {
@@ -83,7 +84,7 @@ impl Admission {
     }
 
     /// Whether anyone waits for bytes, or holds more than their share.
-    #[cfg(feature = "tasks")]
+    #[allow(dead_code, reason = "only tasks use it")]
     pub fn is_short_of_bytes(&self) -> bool {
         self.unmet_bytes.load(SeqCst) > 0
     }
@@ -110,7 +111,7 @@ impl Admission {
         loop {
             match self.try_take(claim) {
                 Some(lease) => return Ok(lease),
-                None if self.cancel_an_orphan(claim.limit) => {}
+                None if self.cancel_an_orphan(&claim) => {}
                 None => return Err(self.busy(claim.limit)),
             }
         }
@@ -166,10 +167,15 @@ impl Admission {
         orphans.push(orphan);
     }
 
-    fn cancel_an_orphan(&self, limit: Limit) -> bool {
+    /// Whether work that `owner` has left behind should end for `wanted`.
+    pub fn gives_way(&self, owner: Holder, wanted: &Claim) -> bool {
+        lock(&self.state).ledger.gives_way(owner, wanted)
+    }
+
+    fn cancel_an_orphan(&self, wanted: &Claim) -> bool {
         // Cancelling runs destructors, so no lock may be held.
         let orphans = lock(&self.orphans).clone();
-        orphans.iter().filter_map(Weak::upgrade).any(|orphan| orphan.give_way(limit))
+        orphans.iter().filter_map(Weak::upgrade).any(|orphan| orphan.give_way(wanted))
     }
 
     fn count(&self, ledger: &mut Ledger, claim: &Claim, is_debt: bool) {
@@ -237,10 +243,24 @@ impl Lease {
     }
 
     /// Whether someone waits for what it holds, other than those who hold more themselves.
-    #[cfg_attr(not(feature = "http"), allow(dead_code, reason = "only sockets can be hurried"))]
+    #[allow(dead_code, reason = "only uploads can be hurried")]
     pub fn is_wanted(&self) -> bool {
         let State { ledger, line, .. } = &*lock(&self.admission.state);
         line.iter().any(|it| !it.is_granted && ledger.yields_to(&self.claim, &it.claim))
+    }
+
+    /// Whether, as work left behind, it should end for `wanted`.
+    #[allow(dead_code, reason = "only tasks use it")]
+    pub fn gives_way(&self, wanted: &Claim) -> bool {
+        self.claim.limit == wanted.limit && self.admission.gives_way(self.claim.holder, wanted)
+    }
+
+    /// Whether, as work left behind, it should end for its client's debt or for anyone who waits.
+    #[allow(dead_code, reason = "only tasks use it")]
+    pub fn is_in_the_way(&self) -> bool {
+        let (State { ledger, line, .. }, own) = (&*lock(&self.admission.state), &self.claim);
+        let mut waiting = line.iter().filter(|it| !it.is_granted && it.claim.limit == own.limit);
+        ledger.is_in_debt(own) || waiting.any(|it| ledger.gives_way(own.holder, &it.claim))
     }
 
     /// Whether it went past its holder's share.

@@ -128,7 +128,7 @@ impl Ledger {
 
     /// Whether `held` should make way for `wanted`: they draw on one pool, and `wanted` is for a
     /// client that holds no more, or within a client for a kind of work that holds no more.
-    #[cfg_attr(not(feature = "http"), allow(dead_code, reason = "only sockets can be hurried"))]
+    #[allow(dead_code, reason = "only uploads can be hurried")]
     pub fn yields_to(&self, held: &Claim, wanted: &Claim) -> bool {
         let holdings = |claim: &Claim| {
             let (client, get) = (claim.holder.client, |account| self.get(claim.pool(), account));
@@ -136,6 +136,24 @@ impl Ledger {
             (get(Account::Client(client)) + get(Account::Debt(client)), of_kind)
         };
         held.pool() == wanted.pool() && holdings(wanted) <= holdings(held)
+    }
+
+    /// Whether work that `owner` has left behind should end for `wanted`. A client's own always
+    /// does. One that holds more than all the others together has run into its own share, and takes
+    /// nothing from them.
+    pub fn gives_way(&self, owner: Holder, wanted: &Claim) -> bool {
+        let (client, held) = (wanted.holder.client, |account| self.get(wanted.pool(), account));
+        let own = held(Account::Client(client));
+        let others = held(Account::Server).saturating_sub(own);
+        owner.client == client
+            || (held(Account::Client(owner.client)) > 0
+                && own + held(Account::Debt(client)) <= others)
+    }
+
+    /// Whether the client of `claim` owes anything in its pool.
+    #[allow(dead_code, reason = "only tasks use it")]
+    pub fn is_in_debt(&self, claim: &Claim) -> bool {
+        self.get(claim.pool(), Account::Debt(claim.holder.client)) > 0
     }
 
     pub fn fits(&self, claim: &Claim) -> bool {

@@ -19,8 +19,9 @@
 //! debt: that client gets less until it is repaid, and nobody else is affected.
 //!
 //! A request that finds no room is refused at once or [waits](Wanted) its turn, but first
-//! the work of clients that have gone [gives way](GiveWay). A call that is known to end at once
-//! holds nothing while others are served, and needs no lease; [`Cost`] remembers which those are.
+//! the work of clients that have gone [gives way](GiveWay): only its own client's, if that holds
+//! more than all the others together. A call that is known to end at once holds nothing while others
+//! are served, and needs no lease; [`Cost`] remembers which those are.
 
 mod cost;
 mod lease;

@@ -8,7 +8,7 @@ use super::peer::Peer;
 use super::reply::LONG_RESULT;
 use super::running::Handled;
 use super::runtime::Runtime;
-use crate::admission::{Admission, Holder, Kind, LIGHT_REPLY, Lease};
+use crate::admission::{Admission, Claim, Holder, Kind, LIGHT_REPLY, Lease};
 use crate::buffer::SMALL;
 use crate::json::{Json, Writer};
 use crate::limits::Limit;
@@ -167,7 +167,7 @@ impl Exchange for Batch {
         true
     }
 
-    fn uses(&self, limit: Limit) -> bool {
-        self.running.iter().any(|exchange| exchange.uses(limit))
+    fn gives_way(&self, wanted: &Claim) -> bool {
+        self.running.iter().any(|exchange| exchange.gives_way(wanted))
     }
 }

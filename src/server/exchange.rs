@@ -2,8 +2,8 @@
 
 use std::task::{Context, Poll};
 
+use crate::admission::Claim;
 use crate::json::Writer;
-use crate::limits::Limit;
 use crate::revision::Revision;
 use crate::rpc::FaultKind;
 
@@ -99,8 +99,8 @@ pub(crate) trait Exchange: Send {
     /// Makes it fail as busy where it would wait for `buffered-bytes` for its reply.
     fn forbid_waiting(&mut self) {}
 
-    /// Whether it holds, or waits for, any of `limit`.
-    fn uses(&self, limit: Limit) -> bool {
-        matches!(limit, Limit::Calls | Limit::BufferedBytes)
+    /// Whether, having run on after its client has gone, it should end for `wanted`.
+    fn gives_way(&self, _wanted: &Claim) -> bool {
+        false
     }
 }

@@ -6,8 +6,7 @@ use std::task::{Context, Poll, Waker};
 
 use super::exchange::{Exchange, Outbox, Step};
 use super::runtime::Runtime;
-use crate::admission::GiveWay;
-use crate::limits::Limit;
+use crate::admission::{Claim, GiveWay};
 use crate::sync::lock;
 
 struct Orphan(Mutex<State>);
@@ -51,10 +50,10 @@ impl Orphan {
 }
 
 impl GiveWay for Orphan {
-    fn give_way(&self, limit: Limit) -> bool {
+    fn give_way(&self, wanted: &Claim) -> bool {
         // One that is being polled may be the very one that asks for room.
         let Ok(mut state) = self.0.try_lock() else { return false };
-        let Some(exchange) = state.exchange.take_if(|exchange| exchange.uses(limit)) else {
+        let Some(exchange) = state.exchange.take_if(|exchange| exchange.gives_way(wanted)) else {
             return false;
         };
         let driver = state.driver.take();

@@ -9,7 +9,7 @@ use super::exchange::{Exchange, Outbox, Replied, Step};
 use super::in_flight::{Address, Registration};
 use super::reply::write_error;
 use super::runtime::Runtime;
-use crate::admission::{Cost, Holder, Kind, Lease, Wanted};
+use crate::admission::{Claim, Cost, Holder, Kind, Lease, Wanted};
 use crate::buffer::SMALL;
 use crate::call::{Call, Event, Job, Outcome, Reply, Work};
 use crate::entry::{Cache, List, tool_error_reply};
@@ -302,11 +302,12 @@ impl Exchange for Running {
         self.may_wait = false;
     }
 
-    fn uses(&self, limit: Limit) -> bool {
-        match limit {
+    fn gives_way(&self, wanted: &Claim) -> bool {
+        let uses = match wanted.limit {
             Limit::BlockingThreads => matches!(self.stage, Stage::Working(Work::Blocking(_))),
-            _ => matches!(limit, Limit::Calls | Limit::BufferedBytes),
-        }
+            limit => matches!(limit, Limit::Calls | Limit::BufferedBytes),
+        };
+        uses && self.runtime.context().admission().gives_way(self.holder, wanted)
     }
 }
 

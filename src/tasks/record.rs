@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::admission::{Kind, Lease};
+use crate::admission::{Claim, Kind, LIGHT_REPLY, Lease};
 use crate::call::{Call, Reply};
 use crate::entry::Entry;
 use crate::json::{Json, Writer};
@@ -26,7 +26,7 @@ pub(super) struct Record {
     driver: Option<async_task::Task<()>>,
     /// Its request while it runs, and then its result.
     bytes: Option<Lease>,
-    _place: Lease,
+    place: Lease,
 }
 
 enum State {
@@ -58,7 +58,7 @@ impl Record {
             is_delivered: false,
             driver: None,
             bytes: Some(bytes),
-            _place: place,
+            place,
         }
     }
 
@@ -77,6 +77,19 @@ impl Record {
     /// When it was made, if the client has seen its end.
     pub fn delivered(&self) -> Option<u64> {
         self.is_delivered.then_some(self.created)
+    }
+
+    /// Whether, once delivered, it should be forgotten to make room for `wanted`.
+    pub fn gives_way(&self, wanted: &Claim) -> bool {
+        let result = self.bytes.as_ref().filter(|_| self.result_bytes() > 0);
+        self.place.gives_way(wanted) || result.is_some_and(|bytes| bytes.gives_way(wanted))
+    }
+
+    /// Whether its result has been seen, and takes room that is needed.
+    pub fn is_in_the_way(&self) -> bool {
+        self.is_delivered
+            && self.result_bytes() > LIGHT_REPLY
+            && self.bytes.as_ref().is_some_and(Lease::is_in_the_way)
     }
 
     pub fn result_bytes(&self) -> usize {

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use super::record::Record;
-use crate::admission::{Cost, GiveWay};
+use crate::admission::{Claim, Cost, GiveWay};
 use crate::call::{Context, Reply};
 use crate::error::Result;
-use crate::limits::Limit;
 use crate::rpc::Fault;
 use crate::sync::lock;
 
@@ -55,11 +54,9 @@ impl Store {
         drop(removed);
     }
 
-    /// Forgets the tasks whose results take room and have been seen.
+    /// Forgets the tasks whose results have been seen, and take room that is needed.
     pub fn remove_delivered(&self) {
-        lock(&self.tasks).retain(|_, task| {
-            task.delivered().is_none() || task.result_bytes() <= crate::admission::LIGHT_REPLY
-        });
+        lock(&self.tasks).retain(|_, task| !task.is_in_the_way());
     }
 
     pub fn cancel_all(&self, now: u64) {
@@ -84,15 +81,11 @@ impl Store {
 
 /// The oldest task whose end the client has seen makes room.
 impl GiveWay for Store {
-    fn give_way(&self, limit: Limit) -> bool {
+    fn give_way(&self, wanted: &Claim) -> bool {
         let mut tasks = lock(&self.tasks);
-        let frees = |task: &Record| {
-            limit == Limit::Tasks || (limit == Limit::BufferedBytes && task.result_bytes() > 0)
-        };
-        let delivered = tasks
-            .iter()
-            .filter(|(_, task)| frees(task))
-            .filter_map(|(id, task)| Some((task.delivered()?, id)));
+        let delivered = tasks.iter().filter_map(|(id, task)| {
+            Some((task.delivered().filter(|_| task.gives_way(wanted))?, id))
+        });
         let oldest = delivered.min().map(|(_, id)| id.clone());
         oldest.and_then(|id| tasks.remove(&id)).is_some()
     }

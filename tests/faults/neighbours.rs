@@ -1,7 +1,7 @@
 //! What one careless or greedy client must not do to the others, or to its own later calls.
 
-use std::io::Write;
-use std::net::{SocketAddr, TcpListener};
+use std::io::{Read, Write};
+use std::net::{Shutdown, SocketAddr, TcpListener};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -299,4 +299,47 @@ fn a_mounted_service_does_not_hurry_an_upload_for_a_client_that_has_used_its_own
         future::pending().await
     };
     assert_eq!(block_on(future::or(waiting, slow)).unwrap().status(), 200);
+}
+
+#[test]
+fn a_client_that_has_used_its_own_share_does_not_cancel_anothers_call() {
+    let (_server, address) = serve("--users");
+    let holds = |user, count| {
+        let calls = (0..count).map(|id| old_call(id, "hold", json!({})));
+        start(address, from(user, Request::post(Value::from_iter(calls))).bytes())
+    };
+    let held = || text(&from("c", post("held", json!({}))).send(address).json());
+    let mut left = holds("b", 1);
+    left.0.get_ref().shutdown(Shutdown::Write).unwrap();
+    // The server closes its side once it has taken the client for gone.
+    left.0.read_to_end(&mut Vec::new()).unwrap();
+    eventually("the call that is left", || (held() == "1").then_some(()));
+    let _greedy = holds("a", 256);
+    eventually("a full share beside it", || (held() == "211").then_some(()));
+}
+
+#[test]
+#[cfg(feature = "tasks")]
+fn a_client_that_has_used_its_own_share_does_not_remove_anothers_task() {
+    /// End at once, as a task.
+    #[tool(task(required))]
+    async fn brief() -> String {
+        "done".into()
+    }
+    static TASKS: Server = Server::new("tasks", "1.0.0").tools(&[brief::TOOL]);
+
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let _instance = setup_with_users(&TASKS, Limit::Tasks, 16).serve_http(listener).unwrap();
+    let send = |user, request| from(user, Request::mcp(&with_tasks(request))).send(address).json();
+    let begin = |user| send(user, old_call(1, "brief", json!({})))["result"]["taskId"].clone();
+    let id = begin("b");
+    let status =
+        || send("b", old(1, "tasks/get", json!({"taskId": id})))["result"]["status"].clone();
+    eventually("the task to end", || (status() == "completed").then_some(()));
+    assert!((0..16).any(|_| begin("a").is_null()));
+    assert_eq!(status(), "completed");
+    // It does make way for clients that hold little.
+    ["c", "d", "e", "f"].into_iter().for_each(|user| _ = begin(user));
+    assert_eq!(status(), Value::Null);
 }

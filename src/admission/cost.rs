@@ -4,7 +4,9 @@
 //! share cannot get past it that way.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+
+use super::ledger::Holder;
 
 /// A reply up to this size needs no room, since a socket takes it at once.
 pub(crate) const LIGHT_REPLY: usize = 4 << 10;
@@ -17,7 +19,17 @@ pub(crate) struct Cost {
     is_slow: AtomicBool,
     /// The size of its last reply, or half of what this was before if that is more.
     reply_bytes: AtomicUsize,
+    /// The client that `reply_bytes` comes from.
+    client: AtomicU64,
+    /// What to expect for any other client: as much as a second one has been given. So one client's
+    /// huge replies make only its own calls wait, and a crowd still waits for room.
+    others_bytes: AtomicUsize,
     under_way: AtomicUsize,
+}
+
+#[inline]
+fn room_for(bytes: usize) -> usize {
+    if bytes > LIGHT_REPLY { bytes } else { 0 }
 }
 
 impl Cost {
@@ -29,13 +41,23 @@ impl Cost {
     /// Whether a call is expected to end at once, with a small reply.
     #[inline]
     pub fn is_light(&self) -> bool {
-        !self.is_slow() && self.reply_room() == 0 && self.under_way.load(Relaxed) < FEW_CALLS
+        !self.is_slow() && self.largest() == 0 && self.under_way.load(Relaxed) < FEW_CALLS
     }
 
-    /// How many bytes to find room for before a call may make its reply.
     #[inline]
-    pub fn reply_room(&self) -> usize {
-        Some(self.reply_bytes.load(Relaxed)).filter(|&bytes| bytes > LIGHT_REPLY).unwrap_or(0)
+    fn largest(&self) -> usize {
+        room_for(self.reply_bytes.load(Relaxed))
+    }
+
+    /// How many bytes to find room for before a call may make its reply. Finding the holder takes
+    /// hashing, which an entry with small replies is spared.
+    #[inline]
+    pub fn reply_room(&self, holder: impl FnOnce() -> Holder) -> usize {
+        match self.largest() {
+            0 => 0,
+            bytes if self.client.load(Relaxed) == holder().client.unwrap_or(0) => bytes,
+            bytes => room_for(self.others_bytes.load(Relaxed).min(bytes)),
+        }
     }
 
     #[inline]
@@ -47,11 +69,23 @@ impl Cost {
     }
 
     #[inline]
-    pub fn note_reply(&self, bytes: usize) {
-        let before = self.reply_room();
-        if before > 0 || bytes > LIGHT_REPLY {
-            self.reply_bytes.store(bytes.max(before / 2), Relaxed);
+    pub fn note_reply(&self, bytes: usize, holder: impl FnOnce() -> Holder) {
+        if self.largest() > 0 || bytes > LIGHT_REPLY {
+            self.update(bytes, holder().client.unwrap_or(0));
         }
+    }
+
+    fn update(&self, bytes: usize, client: u64) {
+        let before = self.largest();
+        let mut others = self.others_bytes.load(Relaxed);
+        if client != self.client.load(Relaxed) {
+            others = bytes.max(others / 2);
+        }
+        self.others_bytes.store(others.min(before), Relaxed);
+        if bytes > before / 2 {
+            self.client.store(client, Relaxed);
+        }
+        self.reply_bytes.store(bytes.max(before / 2), Relaxed);
     }
 
     pub fn note_start(&self) {
@@ -60,5 +94,22 @@ impl Cost {
 
     pub fn note_end(&self) {
         self.under_way.fetch_sub(1, Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn large_replies_are_expected_for_everyone_once_two_clients_have_had_them() {
+        let (cost, client) = (Cost::default(), |n| move || Holder { client: Some(n), session: 0 });
+        let rooms = || [1, 2, 3].map(|n| cost.reply_room(client(n)));
+        (0..3).for_each(|_| cost.note_reply(8_000_000, client(1)));
+        assert_eq!(rooms(), [8_000_000, 0, 0]);
+        cost.note_reply(10_000, client(2));
+        assert_eq!(rooms(), [4_000_000, 10_000, 10_000]);
+        cost.note_reply(4_000_000, client(2));
+        assert_eq!(rooms(), [4_000_000; 3]);
     }
 }

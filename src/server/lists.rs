@@ -29,7 +29,9 @@ pub(super) fn list(request: &Request<'_>, list: List, out: &mut Outbox) -> Resul
 pub(super) fn admit_page(request: &Request<'_>, list: List) -> Result<usize, Fault> {
     let catalog = request.runtime.catalog(list);
     let start = page_start(request.message.param("cursor")?, catalog.items().len())?;
-    request.admission().require_reply_room(request.holder(), catalog.cost.reply_room())?;
+    request
+        .admission()
+        .require_reply_room(request.holder(), catalog.cost.reply_room(|| request.holder()))?;
     Ok(start)
 }
 
@@ -49,6 +51,6 @@ pub(super) fn write_items(
         out.next().bytes.append(item.rendered());
         count += 1;
     }
-    catalog.cost.note_reply(out.bytes.len() - before);
+    catalog.cost.note_reply(out.bytes.len() - before, || request.holder());
     (count, shown.next().map(|(next, _)| next))
 }

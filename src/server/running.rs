@@ -151,7 +151,7 @@ impl Started {
     /// request: it holds bytes already, and calls that hold some and wait for more could deadlock.
     #[inline]
     pub(super) fn missing_reply_room(&self) -> Option<usize> {
-        let needed = self.cost.reply_room();
+        let needed = self.cost.reply_room(|| self.call.holder());
         let held = self.reply_room.as_ref().map_or(0, Lease::amount);
         (needed > 2 * held && self.call.message().text.len() <= SMALL).then_some(needed)
     }
@@ -171,6 +171,7 @@ impl Started {
                 if message.text.len() <= SMALL {
                     self.cost.note_reply(
                         reply.members.bytes.len().saturating_sub(2 * message.text.len()),
+                        || self.call.holder(),
                     );
                 }
                 runtime.envelope(revision, self.cache).write(message.id(), reply, out);

@@ -118,19 +118,19 @@ impl Task {
 /// Runs a task's body and keeps its outcome. While its client has no room for another result like
 /// the last, the body waits.
 async fn drive(store: &Store, id: &str, call: Call, mut work: Work) {
-    let mut wanted = Wanted::default();
+    let (holder, mut wanted) = (call.holder(), Wanted::default());
     let outcome = poll_fn(|cx| {
-        if let Some(bytes) = store.result_room().filter(|_| !work.is_on_thread()) {
+        if let Some(bytes) = store.result_room(holder).filter(|_| !work.is_on_thread()) {
             ready!(wanted.poll(
                 call.context().admission(),
-                call.holder().bytes(Held::Detached, bytes),
+                holder.bytes(Held::Detached, bytes),
                 cx
             ));
         }
         wanted = Wanted::default();
         Pin::new(&mut work).poll(cx)
     });
-    store.finish(id, outcome.await.or_else(tool_error_reply), call.context().now());
+    store.finish(id, holder, outcome.await.or_else(tool_error_reply), call.context().now());
 }
 
 /// Acts on the request's task, if the caller still holds its tool's scopes.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use super::record::Record;
-use crate::admission::{Claim, Cost, GiveWay};
+use crate::admission::{Claim, Cost, GiveWay, Holder};
 use crate::call::{Context, Reply};
 use crate::error::Result;
 use crate::rpc::Fault;
@@ -38,14 +38,14 @@ impl Store {
     }
 
     /// How many bytes a client must have room for before another of its tasks may end.
-    pub fn result_room(&self) -> Option<usize> {
-        Some(self.cost.reply_room()).filter(|&bytes| bytes > 0)
+    pub fn result_room(&self, holder: Holder) -> Option<usize> {
+        Some(self.cost.reply_room(|| holder)).filter(|&bytes| bytes > 0)
     }
 
-    pub fn finish(&self, id: &str, outcome: Result<Reply, Fault>, now: u64) {
+    pub fn finish(&self, id: &str, holder: Holder, outcome: Result<Reply, Fault>, now: u64) {
         if let Some(task) = lock(&self.tasks).get_mut(id) {
             task.finish(outcome, now);
-            self.cost.note_reply(task.result_bytes());
+            self.cost.note_reply(task.result_bytes(), || holder);
         }
     }
 

@@ -343,3 +343,16 @@ fn a_client_that_has_used_its_own_share_does_not_remove_anothers_task() {
     ["c", "d", "e", "f"].into_iter().for_each(|user| _ = begin(user));
     assert_eq!(status(), Value::Null);
 }
+
+#[test]
+fn one_clients_huge_reply_does_not_make_anothers_small_calls_wait() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    let setup = setup_with_users(&SIZED, Limit::BufferedBytes, 1_000_000);
+    let _instance = setup.serve_http(listener).unwrap();
+    let sized = |user, bytes: u32| from(user, post("sized", json!({"bytes": bytes})));
+    assert_eq!(sized("a", 3_000_000).send(address).status, 200);
+    let _running = start(address, sized("b", 0).bytes());
+    let small = sized("b", 1).with("accept", "application/json");
+    assert_eq!(text(&small.send(address).json()), "x");
+}

@@ -47,6 +47,9 @@ impl Options {
         }
         for option in Punctuated::<Meta, Token![,]>::parse_terminated(input)? {
             let name = option.path().require_ident()?;
+            if let (Kind::Tool, Some(advice)) = (kind, misspelt_hint(name, &option)) {
+                return Err(Error::new_spanned(&option, advice));
+            }
             match &option {
                 _ if name == "task" && kind == Kind::Tool => {
                     options.task = Some(Task::parse(&option)?);
@@ -68,6 +71,19 @@ impl Options {
         }
         Ok(options)
     }
+}
+
+/// What to write in place of a tool annotation that is spelt as the protocol or another SDK has it.
+fn misspelt_hint(name: &Ident, option: &Meta) -> Option<String> {
+    const HINTS: [&str; 5] = ["read_only", "destructive", "additive", "idempotent", "closed_world"];
+    let name = name.to_string();
+    if name.starts_with("open_world") {
+        return Some("clients assume an open world; write `closed_world` if it is not".into());
+    }
+    let has_value = HINTS.contains(&name.as_str()) && !matches!(option, Meta::Path(_));
+    (has_value || name == "annotations" || name.ends_with("_hint") || name.ends_with("Hint")).then(
+        || format!("each hint is an option of its own, with no value: `{}`", HINTS.join("`, `")),
+    )
 }
 
 impl Task {

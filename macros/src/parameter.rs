@@ -114,7 +114,9 @@ impl Parameter {
         let (attributes, others): (Vec<_>, _) = input.attrs.drain(..).partition(is_ours);
         input.attrs = others;
         let Pat::Ident(pattern) = &*input.pat else {
-            return Err(Error::new_spanned(&input.pat, "give this parameter a plain name"));
+            let hint = "give this parameter a plain name; for one serde struct that holds all of a \
+                        tool's arguments, write `#[arg(serde, flatten)] name: Type`";
+            return Err(Error::new_spanned(&input.pat, hint));
         };
         let (ident, ty) = (pattern.ident.clone(), (*input.ty).clone());
         let find = |name| attributes.iter().find(|attribute| attribute.path().is_ident(name));

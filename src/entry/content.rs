@@ -79,6 +79,8 @@ pub struct Contents {
 enum Body {
     Text(String),
     Bytes(Vec<u8>),
+    /// What was wrong with a value that JSON could not carry.
+    Failed(String),
 }
 
 impl Contents {
@@ -98,11 +100,15 @@ impl Contents {
         Contents { body: Body::Bytes(bytes.into()), ..Contents::text("") }
     }
 
-    /// A value as JSON text, of type `application/json`.
+    /// A value as JSON text, of type `application/json`. A NaN or an infinity in it fails the call.
     pub fn json(value: &impl Schema) -> Contents {
         let mut text = Writer::new();
         value.write(&mut text);
-        Contents::text(text.to_text()).mime_type("application/json")
+        let body = match text.failure() {
+            Some(failure) => Body::Failed(failure.into()),
+            None => Body::Text(text.to_text()),
+        };
+        Contents { body, ..Contents::text("") }.mime_type("application/json")
     }
 
     /// Its URI, where that is not the one that was read.
@@ -136,6 +142,7 @@ impl Contents {
         match &self.body {
             Body::Text(text) => out.key("text").string(text),
             Body::Bytes(bytes) => out.key("blob").base64(bytes),
+            Body::Failed(failure) => out.key("text").fail(failure.clone()),
         };
         self.meta.write_member(out);
         out.close_object();
@@ -246,7 +253,7 @@ impl Content {
             }
             Block::Embedded(contents) => {
                 let mime_type = match contents.body {
-                    Body::Text(_) => "text/plain",
+                    Body::Text(_) | Body::Failed(_) => "text/plain",
                     Body::Bytes(_) => "application/octet-stream",
                 };
                 contents.write("", mime_type, out.string("resource").key("resource"));

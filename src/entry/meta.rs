@@ -85,6 +85,8 @@ pub(super) struct Meta {
     keys: Vec<String>,
     /// JSON, without the braces.
     pub members: String,
+    /// What was wrong with the first value that JSON could not carry.
+    pub failure: Option<String>,
 }
 
 impl Meta {
@@ -96,11 +98,14 @@ impl Meta {
         let mut members = Writer::new();
         value.write(members.raw(&self.members).key(key));
         self.members = members.to_text();
+        self.failure = self.failure.take().or_else(|| members.failure().map(String::from));
     }
 
     /// Writes the `_meta` member, unless it would be empty.
     pub fn write_member(&self, out: &mut Writer) {
-        if !self.members.is_empty() {
+        if let Some(failure) = &self.failure {
+            out.key("_meta").fail(failure.clone());
+        } else if !self.members.is_empty() {
             out.key("_meta").open_object().raw(&self.members).close_object();
         }
     }

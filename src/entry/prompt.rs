@@ -1,5 +1,6 @@
 //! Declaring a prompt.
 
+use super::result::check_written;
 use super::{Content, Entry, List, Role, Start, common_options};
 use crate::call::{Call, Reply};
 use crate::constant::fail;
@@ -115,6 +116,7 @@ impl PromptResult for Vec<Message> {
     fn into_reply(self, call: &Call) -> Result<Reply> {
         let mut reply = Reply::default();
         Message::write_all(&self, call.info().revision, &mut reply.members);
+        check_written(reply.members.failure())?;
         Ok(reply)
     }
 }

@@ -1,5 +1,6 @@
 //! Declaring a resource, or a template for many.
 
+use super::result::check_written;
 use super::{Annotations, Cache, Contents, Entry, List, Page, Start, common_options, template};
 use crate::call::{Call, Reply};
 use crate::error::{Error, Result};
@@ -143,7 +144,7 @@ fn reply(all: &[Contents], call: &Call) -> Result<Reply> {
     reply.members.key("contents").open_array();
     all.iter()
         .for_each(|contents| contents.write(&uri, call.info().entry.mime_type, &mut reply.members));
-    reply.members.close_array();
+    check_written(reply.members.close_array().failure())?;
     Ok(reply)
 }
 

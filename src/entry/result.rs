@@ -66,10 +66,13 @@ fn structured_reply(write: &dyn Fn(&mut Writer)) -> Result<Reply> {
     add_structured(&object, reply)
 }
 
+/// Fails the call if the writer of a part of its result met a value that JSON cannot carry.
+pub(super) fn check_written(failure: Option<&str>) -> Result<()> {
+    failure.map_or(Ok(()), |failure| Err(format!("the result {failure}").into()))
+}
+
 fn add_structured(object: &Writer, mut reply: Reply) -> Result<Reply> {
-    if let Some(failure) = object.failure() {
-        return Err(format!("the result {failure}").into());
-    }
+    check_written(object.failure())?;
     reply.members.quoted_key(r#""structuredContent":"#).append(object);
     Ok(reply)
 }
@@ -103,7 +106,7 @@ impl ToolResult for Vec<Content> {
         let mut reply = Reply::default();
         reply.members.key("content").open_array();
         self.iter().for_each(|content| content.write(call.info().revision, &mut reply.members));
-        reply.members.close_array();
+        check_written(reply.members.close_array().failure())?;
         Ok(reply)
     }
 }
@@ -160,7 +163,7 @@ impl Output {
         self
     }
 
-    /// Adds a member to the result's `_meta`.
+    /// Adds a member to the result's `_meta`. A NaN or an infinity in it fails the call.
     ///
     /// # Panics
     ///
@@ -186,6 +189,7 @@ impl ToolResult for Output {
     fn into_reply(self, call: &Call) -> Result<Reply> {
         let kind = if self.failed { ResultType::Failed } else { ResultType::Complete };
         let mut reply = Reply { kind, ..self.content.into_reply(call)? };
+        check_written(self.meta.failure.as_deref())?;
         if !self.meta.members.is_empty() {
             reply.meta.get_or_insert_default().raw(&self.meta.members);
         }

@@ -1,7 +1,7 @@
 //! `_meta` on a tool and on a resource's contents.
 
 use mcplet::testing::Client;
-use mcplet::{Content, Contents, Schema, Server, resource, tool};
+use mcplet::{Content, Contents, Message, Output, Schema, Server, prompt, resource, tool};
 use serde_json::json;
 
 use crate::check::{ask, each, parse};
@@ -60,5 +60,45 @@ fn contents_carry_their_meta_when_read_and_when_embedded() {
         assert_eq!(parse(client.read("ui://chart"))["result"]["contents"][0]["_meta"], meta);
         let block = parse(client.call("show", "{}"))["result"]["content"][0].take();
         assert_eq!((&block["resource"]["_meta"], &block["_meta"]), (&meta, &json!({"outer": 1})));
+    }
+}
+
+#[test]
+fn a_nan_in_meta_or_in_json_contents_fails_the_call() {
+    #[tool]
+    fn call(place: &str) -> Output {
+        let output = Output::text("done");
+        match place {
+            "result" => output.meta("score", &f64::NAN).meta("later", &1),
+            "block" => output.with(Content::text("a").meta("score", &vec![f32::INFINITY])),
+            _ => output.with(Content::resource("a://b", read(place))),
+        }
+    }
+    #[resource("a://{place}")]
+    fn read(place: &str) -> Contents {
+        match place {
+            "body" => Contents::json(&f64::NAN),
+            _ => Contents::text("a").meta("score", &f64::NAN),
+        }
+    }
+    #[prompt]
+    fn say() -> Message {
+        Message::user(Content::text("a").meta("score", &f64::NAN))
+    }
+    static SERVER: Server = Server::new("nan", "1")
+        .tools(&[call::TOOL])
+        .resources(&[read::RESOURCE])
+        .prompts(&[say::PROMPT]);
+
+    let words = "the result holds a NaN or an infinity, which JSON cannot carry";
+    let mut client = Client::new(&SERVER);
+    for place in ["result", "block", "body", "contents"] {
+        let reply = client.call("call", &json!({"place": place}).to_string());
+        assert!(reply.is_error(), "{place}: {reply}");
+        assert_eq!(reply.text(), words);
+    }
+    for reply in [client.read("a://body"), client.read("a://contents"), client.prompt("say", "{}")]
+    {
+        assert_eq!(parse(reply)["error"], json!({"code": -32603, "message": words}));
     }
 }

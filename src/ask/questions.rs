@@ -196,7 +196,9 @@ impl<'a> Ask<'a> {
         let mut request = Writer::new();
         request.key("method").string(method(kind)).key("params").open_object();
         params(&mut request);
-        request.close_object();
+        if let Some(failure) = request.close_object().failure() {
+            return Err(Error::internal(format!("the question `{key}` {failure}")));
+        }
         let question = seal::digest(request.as_bytes());
 
         let index = self.state.asked.iter().position(|asked| asked.key == key);

@@ -16,8 +16,9 @@ const OPTIONS: &[&str] = &[
   --threads N           serve HTTP on N threads (default 1)\n",
     #[cfg(feature = "oauth")]
     super::oauth::HELP,
-    "  --replica NAME        this process's name, for a proxy to route by
-  --spent-dir DIR       share the record of used confirmations through DIR
+    #[cfg(feature = "tasks")]
+    "  --replica NAME        this process's name, for a proxy to route by\n",
+    "  --spent-dir DIR       share the record of used confirmations through DIR
   --ignore-argument KEY  pass over this key where a tool does not declare it; repeatable
   --log                 write a line for each request to stderr
   --limit NAME=VALUE    change a limit; repeatable

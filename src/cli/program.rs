@@ -134,6 +134,10 @@ fn read_settings(setup: &mut Setup) -> Result<()> {
             .ok_or(format!("--limit {text}: give NAME=NUMBER; --help lists the names"))?;
         setup.limit(limit, value);
     }
+    #[cfg(feature = "tasks")]
+    if let Some(name) = value(&mut setup.args, "--replica")? {
+        setup.replica(name);
+    }
     if let Some(keys) = secret::read("MCP_STATE_KEY")? {
         // The first piece counts even if it is empty, so that a list of no keys is refused.
         for (index, key) in keys.split([',', '\n', '\r']).map(str::trim_ascii).enumerate() {
@@ -147,9 +151,6 @@ fn read_settings(setup: &mut Setup) -> Result<()> {
 
 /// These are read after the program's own options, so a program can use their names for itself.
 fn read_late_settings(setup: &mut Setup) -> Result<()> {
-    if let Some(name) = value(&mut setup.args, "--replica")? {
-        setup.replica(name);
-    }
     if let Some(path) = value(&mut setup.args, "--spent-dir")? {
         setup.spent_store(
             SpentDirectory::new(&path).map_err(|error| format!("--spent-dir {path}: {error}"))?,

@@ -54,6 +54,7 @@ impl<T: Schema> ToolResult for T {
         let mut reply = Reply::default();
         self.write(reply.members.raw(OPEN_TEXT));
         reply.members.raw("}]");
+        self.recycle();
         Ok(reply)
     }
 }

@@ -41,6 +41,11 @@ impl From<Text<'_>> for String {
         match &mut text.0 {
             // A short text may sit in a far larger spare, which is better kept for reuse.
             Repr::Owned(long) if long.len() > SMALL => mem::take(long),
+            Repr::Borrowed(long) if long.len() > SMALL => {
+                let mut copy = TextBuffer::default();
+                copy.set(long);
+                mem::take(&mut *copy)
+            }
             _ => String::from(&*text),
         }
     }

@@ -54,6 +54,14 @@ pub trait Schema {
     fn size(&self) -> f64 {
         0.0
     }
+
+    /// Drops a result that has been written, and keeps its memory if that is worth having.
+    #[doc(hidden)]
+    fn recycle(self)
+    where
+        Self: Sized,
+    {
+    }
 }
 
 /// Where some JSON comes from.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use super::decode::{self, Mismatch};
 use super::shape::{Field, Shape};
 use super::traits::{FromJson, Schema, Source};
+use crate::buffer::{SMALL, TextBuffer};
 use crate::json::{JsonBuf, Reader, Writer};
 
 impl Schema for bool {
@@ -81,6 +82,25 @@ impl Schema for str {
 
     fn size(&self) -> f64 {
         self.chars().count() as f64
+    }
+}
+
+impl Schema for String {
+    const SHAPE: &'static Shape = str::SHAPE;
+
+    fn write(&self, out: &mut Writer) {
+        self.as_str().write(out);
+    }
+
+    fn size(&self) -> f64 {
+        self.as_str().size()
+    }
+
+    /// The next long argument can use its pages.
+    fn recycle(self) {
+        if self.len() > SMALL {
+            drop(TextBuffer::from(self));
+        }
     }
 }
 
@@ -198,7 +218,6 @@ macro_rules! same_as {
 }
 
 same_as! {
-    [] String => str;
     [] PathBuf => Path;
     [] std::borrow::Cow<'_, str> => str;
     [T: Schema] Vec<T> => [T];

@@ -34,6 +34,9 @@ pub(super) fn serve(request: &Request<'_>, out: &mut Outbox) -> Result<Handled, 
     let own = MethodRequest { call: &call, subject, extension, registry: runtime, cache: &cache };
     let served = catch_unwind(AssertUnwindSafe(|| (method.serve)(&own, &mut members)));
     served.unwrap_or_else(|_| Err(Error::panicked())).map_err(Error::into_fault)?;
+    if let Some(failure) = members.failure() {
+        return Err(Error::internal(format!("the result {failure}")).into_fault());
+    }
     call.recycle();
     request.admission().require_reply_room(request.holder(), members.bytes.len())?;
     Ok(request.reply(cache.get(), &|out| _ = out.append(&members), out))

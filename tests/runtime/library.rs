@@ -225,6 +225,17 @@ fn tools_built_at_start_up_capture_values_and_their_mistakes_are_errors() {
 }
 
 #[test]
+fn a_method_that_writes_a_nan_fails() {
+    const RATIO: Method = Method::new("ratio", |_, result| {
+        mcplet::Schema::write(&f64::NAN, result.key("ratio"));
+        Ok(())
+    });
+    static RATIOS: Server =
+        Server::new("ratios", "1").extensions(&[Extension::new("com.example/r").methods(&[RATIO])]);
+    assert_eq!(Client::new(&RATIOS).request("ratio", "{}").error_code(), Some(-32603));
+}
+
+#[test]
 fn any_number_of_extensions_keep_state_of_their_own() {
     #[derive(Default)]
     struct Count<const N: usize>(AtomicU32);

@@ -32,7 +32,16 @@ pub(crate) trait Blocking: Send + Sync {
 
 thread_local! {
     static NEXT: Cell<Option<Arc<dyn Blocking>>> = const { Cell::new(None) };
-    static HAS_NEXT: Cell<bool> = const { Cell::new(false) };
+    static PLACE: Cell<Place> = const { Cell::new(Place::Back) };
+}
+
+/// Where the future that is being polled goes when it yields.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Back,
+    /// Its function runs next, and it goes on while its buffers are still in the cache.
+    Front,
+    Backlog,
 }
 
 pub(crate) struct Executor {
@@ -43,13 +52,31 @@ pub(crate) struct Executor {
 
 #[derive(Default)]
 struct State {
+    front: Vec<Runnable>,
     queue: VecDeque<Runnable>,
+    /// Futures that have had a long turn. However many there are, together they get every other turn.
+    backlog: VecDeque<Runnable>,
+    is_backlogs_turn: bool,
     /// The thread, while it waits for the queue.
     sleeper: Option<Waker>,
     /// Every future that has not ended, so that closing can drop them.
     tasks: Slab<Option<Waker>>,
     has_thread: bool,
     is_closed: bool,
+}
+
+impl State {
+    fn pop(&mut self) -> Option<Runnable> {
+        if let Some(runnable) = self.front.pop() {
+            return Some(runnable);
+        }
+        let is_backlogs_turn = self.is_backlogs_turn || self.queue.is_empty();
+        self.is_backlogs_turn = !is_backlogs_turn;
+        is_backlogs_turn
+            .then(|| self.backlog.pop_front())
+            .flatten()
+            .or_else(|| self.queue.pop_front())
+    }
 }
 
 /// Takes a future off the list when it ends.
@@ -119,17 +146,16 @@ impl Executor {
     }
 
     fn discard_queue(&self) {
-        let pop = || lock(&self.state).queue.pop_front();
+        let pop = || lock(&self.state).pop();
         std::iter::from_fn(pop).for_each(drop);
     }
 
     fn push(&self, runnable: Runnable) {
         let mut state = lock(&self.state);
-        // The future whose function runs next goes on while its buffers are still in the cache.
-        if HAS_NEXT.get() {
-            state.queue.push_front(runnable);
-        } else {
-            state.queue.push_back(runnable);
+        match PLACE.get() {
+            Place::Back => state.queue.push_back(runnable),
+            Place::Front => state.front.push(runnable),
+            Place::Backlog => state.backlog.push_back(runnable),
         }
         let sleeper = state.sleeper.take();
         drop(state);
@@ -142,7 +168,7 @@ impl Executor {
         if state.is_closed {
             return Poll::Ready(None);
         }
-        let runnable = state.queue.pop_front();
+        let runnable = state.pop();
         if runnable.is_none() {
             state.sleeper = Some(cx.waker().clone());
             return Poll::Pending;
@@ -161,7 +187,7 @@ impl Executor {
                     return Poll::Ready(());
                 };
                 runnable.run();
-                if HAS_NEXT.replace(false)
+                if PLACE.replace(Place::Back) == Place::Front
                     && let Some(work) = NEXT.take()
                     && !standby.watch(move || work.run())
                 {
@@ -179,6 +205,59 @@ impl Executor {
 #[cfg(feature = "http")]
 pub(crate) async fn run_next(work: Arc<dyn Blocking>) {
     NEXT.set(Some(work));
-    HAS_NEXT.set(true);
+    PLACE.set(Place::Front);
     smol::future::yield_now().await;
+}
+
+/// Ends a long turn, so that thousands of those do not keep a short one waiting.
+#[cfg(feature = "http")]
+pub(crate) async fn yield_to_backlog() {
+    PLACE.set(Place::Backlog);
+    smol::future::yield_now().await;
+}
+
+#[cfg(test)]
+mod tests {
+    #![cfg(feature = "http")]
+
+    use std::sync::mpsc::channel;
+
+    use super::*;
+
+    struct Nothing;
+
+    impl Blocking for Nothing {
+        fn run(&self) {}
+    }
+
+    #[test]
+    fn a_newcomer_waits_for_one_turn_of_the_backlog_at_most() {
+        let (executor, (sender, turns)) = (Executor::new(Spawner::default()), channel());
+        let own = executor.clone();
+        let busy = move |number| {
+            let (executor, sender) = (own.clone(), sender.clone());
+            async move {
+                for round in 0..10 {
+                    yield_to_backlog().await;
+                    run_next(Arc::new(Nothing)).await;
+                    sender.send("busy").unwrap();
+                    if (number, round) == (50, 3) {
+                        let sender = sender.clone();
+                        sender.send("arrives").unwrap();
+                        let newcomer = async move { sender.send("served").unwrap() };
+                        executor.spawn(Box::pin(newcomer)).unwrap().detach();
+                    }
+                }
+            }
+        };
+        let own = executor.clone();
+        let start = async move {
+            (0..100).for_each(|number| own.spawn(Box::pin(busy(number))).unwrap().detach());
+        };
+        executor.spawn(Box::pin(start)).unwrap().detach();
+        let after = turns.iter().skip_while(|&turn| turn != "arrives");
+        let waited = after.take_while(|&turn| turn != "served").count();
+        executor.close();
+        assert!((1..=2).contains(&waited), "{waited}");
+    }
 }

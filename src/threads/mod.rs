@@ -13,9 +13,9 @@ mod standby;
 #[cfg(feature = "tokio")]
 mod tokio;
 
-#[cfg(feature = "http")]
-pub(crate) use executor::run_next;
 pub(crate) use executor::{Blocking, Executor};
+#[cfg(feature = "http")]
+pub(crate) use executor::{run_next, yield_to_backlog};
 pub(crate) use pool::Pool;
 pub(crate) use spawner::Spawner;
 pub(crate) use standby::Standby;

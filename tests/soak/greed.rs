@@ -20,7 +20,7 @@ pub struct Greedy {
 
 pub type Input = (&'static str, fn(Greedy));
 
-pub const INPUTS: [Input; 11] = [
+pub const INPUTS: [Input; 12] = [
     ("250 abandoned batches of lists", Greedy::abandoned_lists),
     ("6 slow readers of 4.7 MB", Greedy::slow_readers),
     ("an abandoned batch of 256 waits", Greedy::abandoned_waits),
@@ -32,6 +32,7 @@ pub const INPUTS: [Input; 11] = [
     ("an unread log", Greedy::log_lines),
     ("4 MB ids beside 4,000 listens", Greedy::long_ids),
     ("5 waves of listens", Greedy::waves),
+    ("1,000 pipelining connections", Greedy::pipelines),
 ];
 
 fn bytes(request: Request) -> Vec<u8> {
@@ -162,6 +163,20 @@ impl Greedy {
         while self.goes_on() {
             self.exchange(&request);
             sleep(Duration::from_millis(100));
+        }
+    }
+
+    fn pipelines(self) {
+        let requests = bytes(post("held", json!({}))).repeat(100);
+        let mut sockets: Vec<_> =
+            self.send_many(1000, b"").into_iter().map(|socket| (socket, 0)).collect();
+        sockets.iter().for_each(|(socket, _)| socket.set_nonblocking(true).unwrap());
+        let mut replies = vec![0; 1 << 16];
+        while self.goes_on() {
+            for (socket, sent) in &mut sockets {
+                *sent = (*sent + socket.write(&requests[*sent..]).unwrap_or(0)) % requests.len();
+                let _ = socket.read(&mut replies);
+            }
         }
     }
 

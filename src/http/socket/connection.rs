@@ -5,15 +5,13 @@
 
 use std::time::Instant;
 
-use smol::future::yield_now;
-
 use super::framing::{Framing, Need, Next};
 use super::link::{Gone, Link};
 use super::stream::relay;
 use super::upload::{GRACE, read_rest};
 use crate::http::pace::STRIDE;
 use crate::limits::Limit;
-use crate::threads::run_next;
+use crate::threads::{run_next, yield_to_backlog};
 
 pub(super) async fn serve(mut link: Link, mut framing: Framing) {
     let _ = serve_requests(&mut link, &mut framing).await;
@@ -21,7 +19,7 @@ pub(super) async fn serve(mut link: Link, mut framing: Framing) {
 
 async fn serve_requests(link: &mut Link, framing: &mut Framing) -> Result<(), Gone> {
     // A new connection's request is usually there already.
-    let mut next = read(link, framing)?;
+    let (mut next, mut served) = (read(link, framing)?, 0);
     loop {
         // The rarer futures are boxed, so that an idle connection does not carry room for them.
         next = match next {
@@ -38,12 +36,15 @@ async fn serve_requests(link: &mut Link, framing: &mut Framing) -> Result<(), Go
                 link.flush(framing).await?;
                 // A client that sends without pause must not keep the thread to itself.
                 if !framing.input.is_empty() {
-                    yield_now().await;
+                    yield_to_backlog().await;
                 }
                 framing.advance()
             }
             Next::Read(Need::Request) => {
                 link.flush(framing).await?;
+                if framing.requests - std::mem::replace(&mut served, framing.requests) > 1 {
+                    yield_to_backlog().await;
+                }
                 if link.read_eagerly(&mut framing.input).await? {
                     next = framing.advance();
                     continue;

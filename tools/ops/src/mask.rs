@@ -113,7 +113,7 @@ fn by_shape(line: &str, word: &Range<usize>) -> Option<Range<usize>> {
     if word.len() >= 16 && starts_with(TOKEN_PREFIXES) {
         return Some(start..run_end(line, start, |char| is_word(char) || char == '.'));
     }
-    if starts_with(HASH_PREFIXES) {
+    if rest.starts_with('$') && starts_with(HASH_PREFIXES) {
         let end = run_end(line, start, |char| is_word(char) || "$./=,+".contains(char));
         return (end - start >= 20).then_some(start..end);
     }
@@ -160,26 +160,36 @@ fn in_option(line: &str, word: &Range<usize>) -> Option<Range<usize>> {
     Some(quoted(line, start).unwrap_or_else(|| start..run_end(line, start, |char| char != ' ')))
 }
 
-fn names_secret(name: &str) -> bool {
-    let lower = name.to_ascii_lowercase();
-    let (first, last) = lower.rsplit_once(['_', '-']).unwrap_or(("", &lower));
+/// Every word of a log comes here, and its last letter rules out most of a list without a call.
+fn ends_with_any(word: &str, endings: &[&str]) -> bool {
+    let last = word.as_bytes().last();
+    endings.iter().any(|ending| ending.as_bytes().last() == last && word.ends_with(ending))
+}
+
+/// `lower` is `name` in lower case.
+fn names_secret(name: &str, lower: &str) -> bool {
+    if ends_with_any(lower, SECRET_ENDINGS) {
+        return true;
+    } else if !ends_with_any(lower, SECRET_WORDS) {
+        return false;
+    }
+    let (first, last) = lower.rsplit_once(['_', '-']).unwrap_or(("", lower));
     let camel = name.rfind(|char: char| char.is_ascii_uppercase()).map_or("", |at| &lower[at..]);
     if last == "pass" && UPSTREAMS.contains(&first) || lower == "proxypass" {
         return false;
     }
-    SECRET_ENDINGS.iter().any(|ending| lower.ends_with(ending))
-        || SECRET_WORDS.contains(&last)
-        || SECRET_WORDS.contains(&camel)
+    SECRET_WORDS.contains(&last) || SECRET_WORDS.contains(&camel)
 }
 
 /// The value that follows `word`, if that names a secret.
 fn by_name(line: &str, word: &Range<usize>) -> Option<Range<usize>> {
     let (before, name) = (&line[..word.start], &line[word.clone()]);
+    name.as_bytes().last().filter(|last| last.is_ascii_alphabetic())?;
     let lower = name.to_ascii_lowercase();
-    let is_header = HEADERS.iter().any(|header| lower.ends_with(header));
+    let is_header = ends_with_any(&lower, HEADERS);
     let is_scheme = lower == "bearer";
     let is_sql = lower == "by" && before.to_ascii_lowercase().contains("identified ");
-    if !(is_header || is_scheme || is_sql || names_secret(name)) {
+    if !(is_header || is_scheme || is_sql || names_secret(name, &lower)) {
         return None;
     }
 

@@ -99,7 +99,7 @@ fn check_setup(
     } else if is_agreed {
         print(&setup.to_text(&rows, colour))?;
     }
-    Ok(match (setup.has_fault(&rows), setup.is_incomplete(&rows)) {
+    Ok(match (setup.has_fault(&rows), !is_agreed || setup.is_incomplete(&rows)) {
         (true, _) => FAULT,
         (false, true) => TROUBLE,
         (false, false) => SOUND,

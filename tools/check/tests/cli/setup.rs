@@ -35,7 +35,7 @@ fn files_that_were_found_are_listed_and_started_only_with_a_yes() {
         "(is sent PLAIN) (runs mock --record helper)",
         "Nothing was started",
     ] {
-        listed.ends(0, words);
+        listed.ends(2, words);
     }
     let servers = home.run(&["--json"]).json()["servers"].as_array().unwrap().clone();
     assert_eq!(servers.iter().filter(|server| server["status"] == "listed").count(), 7);

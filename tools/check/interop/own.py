@@ -42,10 +42,12 @@ def replica_shows_its_key(key: str, faults: list[str]) -> None:
     expect("faults", found(report, "fault"), faults)
 
 
-def at_a_terminal(*words: str | Path, typed: bytes = b"", home: Path | None = None) -> str:
+def at_a_terminal(
+    *words: str | Path, typed: bytes = b"", home: Path | None = None, status: int = 0
+) -> str:
     ours, theirs = pty.openpty()
     os.write(ours, typed)
-    subprocess.run(
+    done = subprocess.run(
         [CHECK, *words],
         stdin=theirs,
         stdout=theirs,
@@ -53,8 +55,9 @@ def at_a_terminal(*words: str | Path, typed: bytes = b"", home: Path | None = No
         cwd=home,
         env={**os.environ, "HOME": str(home or Path.home())},
         timeout=60,
-        check=True,
+        check=False,
     )
+    expect("exit status", done.returncode, status)
     screen = os.read(ours, 1 << 16).decode()
     os.close(ours)
     os.close(theirs)
@@ -76,7 +79,7 @@ def terminal_is_asked_before_found_servers_start() -> None:
     servers = {"demo": {"command": str(DEMO)}}
     (project / ".mcp.json").write_text(json.dumps({"mcpServers": servers}))
     for typed, starts in [(b"\n", False), (b"Yes\n", True)]:
-        screen = at_a_terminal(typed=typed, home=project)
+        screen = at_a_terminal(typed=typed, home=project, status=0 if starts else 2)
         expect("question", "Start 1 server? [y/N]" in screen, True)
         shown = ["0 of 1 done; checking demo" in screen, "Verdict" in screen]
         expect(f"progress and table in {screen!r}", shown, [starts, starts])

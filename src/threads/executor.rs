@@ -23,6 +23,9 @@ use crate::sync::lock;
 /// How many polls may pass before the thread looks for I/O again.
 const POLLS_IN_A_ROW: usize = 200;
 
+/// How many short turns a turn of the backlog counts for.
+const LONG_TURN: usize = 32;
+
 type BlockOn = fn(Pin<&mut dyn Future<Output = ()>>);
 
 /// Work that may block. It is shared, not boxed, so that handing it over takes no allocation.
@@ -54,9 +57,10 @@ pub(crate) struct Executor {
 struct State {
     front: Vec<Runnable>,
     queue: VecDeque<Runnable>,
-    /// Futures that have had a long turn. However many there are, together they get every other turn.
+    /// Futures that take long turns. However many there are, they get one turn for each
+    /// [`LONG_TURN`] of the others.
     backlog: VecDeque<Runnable>,
-    is_backlogs_turn: bool,
+    short_turns: usize,
     /// The thread, while it waits for the queue.
     sleeper: Option<Waker>,
     /// Every future that has not ended, so that closing can drop them.
@@ -66,16 +70,19 @@ struct State {
 }
 
 impl State {
-    fn pop(&mut self) -> Option<Runnable> {
+    /// The next future, and how many turns it counts for.
+    fn pop(&mut self) -> Option<(Runnable, usize)> {
         if let Some(runnable) = self.front.pop() {
-            return Some(runnable);
+            return Some((runnable, 1));
         }
-        let is_backlogs_turn = self.is_backlogs_turn || self.queue.is_empty();
-        self.is_backlogs_turn = !is_backlogs_turn;
-        is_backlogs_turn
-            .then(|| self.backlog.pop_front())
-            .flatten()
-            .or_else(|| self.queue.pop_front())
+        if (self.short_turns >= LONG_TURN || self.queue.is_empty())
+            && let Some(runnable) = self.backlog.pop_front()
+        {
+            self.short_turns = 0;
+            return Some((runnable, LONG_TURN));
+        }
+        self.short_turns = self.short_turns.saturating_add(1);
+        Some((self.queue.pop_front()?, 1))
     }
 }
 
@@ -163,7 +170,7 @@ impl Executor {
     }
 
     /// `None` once it is closed.
-    fn poll_pop(&self, cx: &Context<'_>) -> Poll<Option<Runnable>> {
+    fn poll_pop(&self, cx: &Context<'_>) -> Poll<Option<(Runnable, usize)>> {
         let mut state = lock(&self.state);
         if state.is_closed {
             return Poll::Ready(None);
@@ -181,12 +188,14 @@ impl Executor {
         let mut standby =
             Standby::new(self.spawner.clone(), Box::new(move || executor.clone().work()));
         (self.block_on)(pin!(poll_fn(|cx| {
-            for _ in 0..POLLS_IN_A_ROW {
-                let Some(runnable) = std::task::ready!(self.poll_pop(cx)) else {
+            let mut polls = 0;
+            while polls < POLLS_IN_A_ROW {
+                let Some((runnable, turns)) = std::task::ready!(self.poll_pop(cx)) else {
                     self.discard_queue();
                     return Poll::Ready(());
                 };
                 runnable.run();
+                polls += turns;
                 if PLACE.replace(Place::Back) == Place::Front
                     && let Some(work) = NEXT.take()
                     && !standby.watch(move || work.run())
@@ -209,17 +218,16 @@ pub(crate) async fn run_next(work: Arc<dyn Blocking>) {
     smol::future::yield_now().await;
 }
 
-/// Ends a long turn, so that thousands of those do not keep a short one waiting.
+/// Comes before a long turn, so that thousands of those do not keep a short one waiting.
 #[cfg(feature = "http")]
 pub(crate) async fn yield_to_backlog() {
     PLACE.set(Place::Backlog);
     smol::future::yield_now().await;
 }
 
+#[cfg(feature = "http")]
 #[cfg(test)]
 mod tests {
-    #![cfg(feature = "http")]
-
     use std::sync::mpsc::channel;
 
     use super::*;

@@ -166,17 +166,16 @@ impl Greedy {
         }
     }
 
+    /// Each sends more only after a reply, or its send buffers would use up this kernel's TCP memory.
     fn pipelines(self) {
-        let requests = bytes(post("held", json!({}))).repeat(100);
-        let mut sockets: Vec<_> =
-            self.send_many(1000, b"").into_iter().map(|socket| (socket, 0)).collect();
-        sockets.iter().for_each(|(socket, _)| socket.set_nonblocking(true).unwrap());
+        let requests = bytes(post("held", json!({}))).repeat(30);
+        let mut sockets = self.send_many(1000, &requests);
+        sockets.iter().for_each(|socket| socket.set_nonblocking(true).unwrap());
         let mut replies = vec![0; 1 << 16];
         while self.goes_on() {
-            for (socket, sent) in &mut sockets {
-                *sent = (*sent + socket.write(&requests[*sent..]).unwrap_or(0)) % requests.len();
-                let _ = socket.read(&mut replies);
-            }
+            sockets.retain_mut(|socket| {
+                socket.read(&mut replies).is_err() || socket.write_all(&requests).is_ok()
+            });
         }
     }
 

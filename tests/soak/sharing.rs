@@ -1,17 +1,18 @@
 //! One client's small calls beside another's greed, with default limits: each kind alone, then all.
 
 use std::io::{BufRead, BufReader};
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpStream};
 use std::process::Command;
 use std::thread::{scope, sleep};
 use std::time::{Duration, Instant};
 
+use rustix::net;
 use serde_json::json;
 
 use crate::client::{as_user, echo, post, text};
 use crate::greed::{Greedy, INPUTS, Input};
 use crate::setting;
-use crate::support::http::Request;
+use crate::support::http::{Connection, Request};
 use crate::support::process::Process;
 
 const LENGTH: Duration = Duration::from_secs(8);
@@ -19,6 +20,16 @@ const SLOWEST_P99: Duration = Duration::from_millis(50);
 const MOST_KIB: u64 = 64 << 10;
 const QUIET_KIB: u64 = 8 << 10;
 const RECOVERY: Duration = Duration::from_secs(15);
+
+/// Connections are shared out by address, so another client has another one.
+fn connect_from_elsewhere(address: SocketAddr) -> Connection {
+    let socket = net::socket(net::AddressFamily::INET, net::SocketType::STREAM, None).unwrap();
+    net::bind(&socket, &SocketAddr::from(([127, 0, 0, 2], 0))).unwrap();
+    net::connect(&socket, &address).unwrap();
+    let socket = TcpStream::from(socket);
+    socket.set_read_timeout(Some(RECOVERY)).unwrap();
+    Connection(BufReader::new(socket))
+}
 
 /// Takes turns at `/healthz`, an async and a plain function, each on a new connection. Gives the
 /// time that each took, sorted.
@@ -31,7 +42,7 @@ fn call_until(address: SocketAddr, end: Instant) -> Vec<Duration> {
             1 => as_user(echo(&sent), "modest"),
             _ => as_user(post("plain", json!({"text": sent})), "modest"),
         };
-        let response = request.send(address);
+        let response = connect_from_elsewhere(address).exchange(&request);
         assert_eq!(response.status, 200, "{response:?}");
         assert!(request.body.is_empty() || text(&response.json()) == sent, "{response:?}");
         times.push(start.elapsed());
@@ -68,7 +79,8 @@ fn holds(name: &str, inputs: &[Input]) -> bool {
         times.len(),
         Duration::from_millis(ended.elapsed().as_millis() as u64),
     );
-    p99 < SLOWEST_P99 && peak < MOST_KIB && left < QUIET_KIB
+    // With fewer calls, the 99th percentile would hide a long wait.
+    times.len() >= 100 && p99 < SLOWEST_P99 && peak < MOST_KIB && left < QUIET_KIB
 }
 
 #[test]

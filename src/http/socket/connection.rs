@@ -42,10 +42,9 @@ async fn serve_requests(link: &mut Link, framing: &mut Framing) -> Result<(), Go
             }
             Next::Read(Need::Request) => {
                 link.flush(framing).await?;
-                if framing.requests - std::mem::replace(&mut served, framing.requests) > 1 {
-                    yield_to_backlog().await;
-                }
-                if link.read_eagerly(&mut framing.input).await? {
+                let is_pipelining = framing.requests - served > 1;
+                served = framing.requests;
+                if !is_pipelining && link.read_eagerly(&mut framing.input).await? {
                     next = framing.advance();
                     continue;
                 }
@@ -62,6 +61,8 @@ async fn serve_requests(link: &mut Link, framing: &mut Framing) -> Result<(), Go
                     && !Box::pin(link.readable_or_evicted(since + idle)).await?
                 {
                     return Ok(());
+                } else if is_pipelining {
+                    yield_to_backlog().await;
                 }
                 read(link, framing)?
             }

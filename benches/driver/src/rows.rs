@@ -103,9 +103,9 @@ fn headline() -> Result<Vec<Row>> {
     #[rustfmt::skip]
     rows.extend([
         row("latency", "A small call's 99th percentile, under load", Latency, "wide", &HTTP[1..3], &[BeatsPeers(1.0)]),
-        row("start", "Spawn to first `tools/list`, mcplet-ops", Start, "mcplet-ops", &ALL[1..], &[]),
-        row("resident", "Resident after that", Resident, "mcplet-ops", &ALL[1..], &[]),
-        row("idle", "Resident with 1,000 idle connections", ResidentIdle(1000), "demo", IDLE, &[]),
+        row("start", "Spawn to first `tools/list`, mcplet-ops", Start, "mcplet-ops", &ALL[1..], &[NearFloor(1.3)]),
+        row("resident", "Resident after that", Resident, "mcplet-ops", &ALL[1..], &[AtMost(860.0)]),
+        row("idle", "Resident with 1,000 idle connections", ResidentIdle(1000), "demo", IDLE, &[AtMost(2500.0)]),
     ]);
     for (program, others) in
         [("hello", &["mcport-small"][..]), ("demo", &["rmcp-small"]), ("mcplet-ops", &[])]

@@ -12,7 +12,8 @@ use crate::support::http::Connection;
 use crate::support::process::Process;
 
 const CAP: u64 = 64 << 20;
-const IDLE: usize = 4000;
+/// With the slow clients, this is all that one address may hold.
+const IDLE: usize = 3400;
 const SECOND: Duration = Duration::from_secs(1);
 const TICK: Duration = Duration::from_millis(10);
 

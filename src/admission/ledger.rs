@@ -121,9 +121,11 @@ impl Ledger {
         self.get((limit, false), Account::Client(client))
     }
 
-    /// Whether the client of `claim` owes more than half of its pool.
+    /// Whether the client of `claim` owes more than half of its pool, and more than a few replies
+    /// of the claim's own size. Large requests that take turns run up that much in passing.
     pub fn is_deep_in_debt(&self, claim: &Claim) -> bool {
-        self.get(claim.pool(), Account::Debt(claim.holder.client)) > self.size(claim.pool()) / 2
+        let most = (self.size(claim.pool()) / 2).max(claim.amount.saturating_mul(4));
+        self.get(claim.pool(), Account::Debt(claim.holder.client)) > most
     }
 
     /// Whether `held` should make way for `wanted`: they draw on one pool, and `wanted` is for a

@@ -106,7 +106,7 @@ pub(super) fn serve(
     if let Some(path) = &path {
         setup.path(path);
     }
-    let instance = setup.serve_http_on(listeners)?;
+    let instance = setup.serve_listeners(listeners, true)?;
     report(format!("listening on http://{bound}{}", path.as_deref().unwrap_or("/mcp")));
     if room < wanted {
         report(format!("the limit on descriptors (ulimit -n) leaves room for {room} connections"));

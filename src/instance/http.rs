@@ -123,10 +123,17 @@ impl Setup {
 
     /// Like [`serve_http`](Setup::serve_http), on several listeners, such as one for each loopback.
     pub fn serve_http_on(
-        mut self,
+        self,
         listeners: impl IntoIterator<Item = TcpListener>,
     ) -> Result<Instance> {
-        let listeners: Vec<_> = listeners.into_iter().collect();
+        self.serve_listeners(listeners.into_iter().collect(), false)
+    }
+
+    pub(crate) fn serve_listeners(
+        mut self,
+        listeners: Vec<TcpListener>,
+        is_sole_owner: bool,
+    ) -> Result<Instance> {
         let addresses =
             listeners.iter().map(TcpListener::local_addr).collect::<Result<Vec<_>, _>>()?;
         if addresses.is_empty() {
@@ -153,7 +160,7 @@ impl Setup {
         let (mut instance, own) =
             (Instance::new(handle, endpoint.runtime().clone()), executors.clone());
         instance.on_close(Box::new(move || own.iter().for_each(|executor| executor.close())));
-        socket::serve(endpoint, listeners, accounts, &executors)
+        socket::serve(endpoint, listeners, is_sole_owner, accounts, &executors)
             .map_err(|error| format!("cannot serve HTTP: {error}"))?;
         Ok(instance)
     }

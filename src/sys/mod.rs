@@ -19,7 +19,9 @@ pub(crate) use platform::{
     Signals, blank_variable, has_been_signalled, stderr_has_room, try_write_stderr,
 };
 #[cfg(feature = "http")]
-pub(crate) use platform::{bound_unsent, descriptor_room, return_free_pages, return_large_blocks};
+pub(crate) use platform::{
+    bound_unsent, descriptor_room, drop_new_connections, return_free_pages, return_large_blocks,
+};
 
 /// A standard stream that blocks, even if the parent made its descriptor non-blocking.
 pub(crate) struct Stream(File);

@@ -177,12 +177,38 @@ pub fn bound_unsent(listener: &std::net::TcpListener, bytes: usize, time: std::t
         [(libc::TCP_NOTSENT_LOWAT, bytes as u128), (libc::TCP_USER_TIMEOUT, time.as_millis())]
     {
         let value = c_int::try_from(value).unwrap_or(c_int::MAX);
-        let (pointer, length) = ((&raw const value).cast(), size_of::<c_int>() as libc::socklen_t);
-        // SAFETY: the pointer is to a live value of that length.
-        unsafe {
-            libc::setsockopt(listener.as_raw_fd(), libc::IPPROTO_TCP, option, pointer, length)
-        };
+        set_option(listener, libc::IPPROTO_TCP, option, &value);
     }
+}
+
+/// Has the kernel drop attempts to connect, for every process that has this listener. Handshakes
+/// that have begun still finish, and the other clients try again by themselves.
+#[cfg(feature = "http")]
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub fn drop_new_connections(listener: &std::net::TcpListener) {
+    #[cfg(target_os = "linux")]
+    {
+        use libc::{BPF_ABS, BPF_B, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET};
+        const TCP_FLAGS: u32 = 13;
+        const SYN: u32 = 2;
+        let step = |code: u32, k, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+        // A filter returns how many bytes of the packet to keep.
+        let mut steps = [
+            step(BPF_LD | BPF_B | BPF_ABS, TCP_FLAGS, 0),
+            step(BPF_JMP | BPF_JSET, SYN, 1),
+            step(BPF_RET, 0, 0),
+            step(BPF_RET, u32::MAX, 0),
+        ];
+        let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+        set_option(listener, libc::SOL_SOCKET, libc::SO_ATTACH_FILTER, &program);
+    }
+}
+
+#[cfg(all(feature = "http", target_os = "linux"))]
+fn set_option<T>(socket: &impl AsRawFd, level: c_int, option: c_int, value: &T) {
+    let (pointer, length) = (std::ptr::from_ref(value).cast(), size_of::<T>() as libc::socklen_t);
+    // SAFETY: the pointer is to a live value of that length, which the kernel only reads.
+    unsafe { libc::setsockopt(socket.as_raw_fd(), level, option, pointer, length) };
 }
 
 /// Has freed blocks of a mebibyte or more go back to the system. By itself glibc stops doing so

@@ -77,6 +77,9 @@ pub fn descriptor_room(wanted: usize, _: bool) -> usize {
 pub fn bound_unsent(_: &std::net::TcpListener, _: usize, _: std::time::Duration) {}
 
 #[cfg(feature = "http")]
+pub fn drop_new_connections(_: &std::net::TcpListener) {}
+
+#[cfg(feature = "http")]
 pub fn return_large_blocks() {}
 
 #[cfg(feature = "http")]

@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import shutil
+import signal
 import ssl
 import time
 from collections.abc import Iterator
@@ -43,7 +44,7 @@ http {{
 
 
 @contextmanager
-def nginx() -> Iterator[None]:
+def nginx() -> Iterator[Service]:
     for program in ["nginx", "openssl"]:
         if not shutil.which(program):
             raise Failure(f"needs {program}")
@@ -53,8 +54,8 @@ def nginx() -> Iterator[None]:
     names = ["-addext", "subjectAltName=DNS:localhost"]
     output("openssl", *request.split(), *names, "-keyout", PREFIX / "mcp.key", "-out", CERTIFICATE)
     os.environ["SSL_CERT_FILE"] = str(CERTIFICATE)
-    with running(443, "nginx", "-p", PREFIX, "-c", "nginx.conf", "-e", "stderr"):
-        yield
+    with running(443, "nginx", "-p", PREFIX, "-c", "nginx.conf", "-e", "stderr") as proxy:
+        yield proxy
 
 
 @contextmanager
@@ -70,7 +71,14 @@ def replicas(server: Path, *own: str) -> Iterator[list[Service]]:
         ]
 
 
-def post(method: str, params: dict[str, Any], **headers: str) -> http.client.HTTPResponse:
+def connect() -> http.client.HTTPSConnection:
+    context = ssl.create_default_context(cafile=CERTIFICATE)
+    return http.client.HTTPSConnection("localhost", timeout=120, context=context)
+
+
+def send(
+    connection: http.client.HTTPSConnection, method: str, params: dict[str, Any], **headers: str
+) -> None:
     """Sends a 2026-07-28 request through nginx."""
     tasks: dict[str, object] = {"io.modelcontextprotocol/tasks": {}}
     meta = {
@@ -89,9 +97,12 @@ def post(method: str, params: dict[str, Any], **headers: str) -> http.client.HTT
         **({"Mcp-Name": name} if name else {}),
         **headers,
     }
-    context = ssl.create_default_context(cafile=CERTIFICATE)
-    connection = http.client.HTTPSConnection("localhost", timeout=120, context=context)
     connection.request("POST", "/mcp", json.dumps(body), headers)
+
+
+def post(method: str, params: dict[str, Any], **headers: str) -> http.client.HTTPResponse:
+    connection = connect()
+    send(connection, method, params, **headers)
     return connection.getresponse()
 
 
@@ -141,6 +152,25 @@ def quiet_streams_live() -> str:
         return f"{comments} comments in {time.monotonic() - start:.0f} s"
 
 
+def busy_proxy_loses_no_call(proxy: Service, replica: Service) -> None:
+    """A replica stops while nginx is too busy to notice, with requests waiting for it."""
+    connections = [connect() for _ in range(2 * len(REPLICAS))]
+    for connection in connections:
+        send(connection, "tools/list", {})
+        connection.getresponse().read()
+    time.sleep(2)
+    proxy.process.send_signal(signal.SIGSTOP)
+    try:
+        for connection in connections:
+            send(connection, "tools/list", {})
+        replica.stop()
+    finally:
+        proxy.process.send_signal(signal.SIGCONT)
+    statuses = {connection.getresponse().status for connection in connections}
+    replica.start()
+    expect("statuses", statuses, {200})
+
+
 def start_tasks() -> list[str]:
     start = partial(result, "tools/call", name="confirm_delete", arguments={"filename": "a.txt"})
     return [start()["taskId"] for _ in range(2 * len(REPLICAS))]
@@ -178,11 +208,15 @@ def lost_task_is_reported(services: list[Service]) -> None:
 
 
 def cases() -> Iterator[Case]:
-    with nginx():
+    with nginx() as proxy:
         with replicas(DEMO) as services:
             yield "a wrong token and a foreign Host are refused", guards_hold
             yield "a message of 3 MiB passes", large_message_passes
             yield "quiet streams are unbuffered and kept alive", quiet_streams_live
+            yield (
+                "no call is lost if a replica stops while nginx is busy",
+                partial(busy_proxy_loses_no_call, proxy, services[0]),
+            )
             yield (
                 "both eras confirm while the replicas restart",
                 partial(rolling.restart_under_load, services, TOKEN),

@@ -30,9 +30,12 @@ const GUESTS: usize = 24;
 /// How many connections may have the kernel grow their receive buffers. That takes a quarter off the
 /// cost of a large request, but each can then pin megabytes while its next request waits.
 const AUTOTUNED_CONNECTIONS: usize = 4;
-/// How long open connections are still served at shutdown: a request may be on its way.
-const LINGER: Duration = Duration::from_millis(250);
-/// How often that wait looks at what is left.
+/// How long open connections are still served at shutdown: a request may be on its way. A proxy
+/// that keeps idle connections for less, as deploy/nginx.conf does, never sends one too late.
+const LINGER: Duration = Duration::from_millis(500);
+/// How long a connection that is being made gets to reach the backlog, at shutdown.
+const HANDSHAKE: Duration = Duration::from_millis(5);
+/// How often shutdown looks at what is left.
 const LINGER_INTERVAL: Duration = Duration::from_millis(2);
 /// How long accepting pauses when descriptors or memory have run out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
@@ -44,10 +47,12 @@ pub(crate) fn connection_room(wanted: usize, raise: bool) -> usize {
     (room - RESERVED_DESCRIPTORS.min(room / 2)).min(wanted)
 }
 
-/// Starts serving on `executors`, until the instance is asked to stop.
+/// Starts serving on `executors`, until the instance is asked to stop. `is_sole_owner` says that
+/// nothing else has the listeners, as a service manager that passed them on would.
 pub(crate) fn serve(
     endpoint: Arc<Endpoint>,
     listeners: Vec<TcpListener>,
+    is_sole_owner: bool,
     accounts: Accounts,
     executors: &[Arc<Executor>],
 ) -> io::Result<()> {
@@ -66,6 +71,7 @@ pub(crate) fn serve(
             accounts: AccountCheck::new(accounts, &listener),
             executors: executors.into(),
             guests: guests.clone(),
+            is_sole_owner,
         };
         let (listener, busy) = (Async::new(listener)?, shared.endpoint.runtime().busy());
         let run = async move {
@@ -84,13 +90,18 @@ struct Acceptor {
     executors: Vec<Arc<Executor>>,
     /// Each guest holds a clone, as each acceptor does.
     guests: Arc<()>,
+    is_sole_owner: bool,
 }
 
 impl Acceptor {
     async fn run(&self, listener: Async<TcpListener>) {
         let context = self.shared.endpoint.context();
         or(poll_fn(|cx| context.shutdown().poll_requested(cx)), self.accept_all(&listener)).await;
-        // Closing the listener would reset the connections that wait in its backlog.
+        // Closing the listener would reset the connections that wait in its backlog, or are about to.
+        if self.is_sole_owner {
+            sys::drop_new_connections(listener.get_ref());
+            Timer::after(HANDSHAKE).await;
+        }
         let _ = (0..BACKLOG).try_for_each(|_| self.accept(listener.get_ref()));
         drop(listener);
         let start = Instant::now();

@@ -45,6 +45,7 @@ enum Place {
     /// Its function runs next, and it goes on while its buffers are still in the cache.
     Front,
     Backlog,
+    NextRound,
 }
 
 pub(crate) struct Executor {
@@ -55,12 +56,14 @@ pub(crate) struct Executor {
 
 #[derive(Default)]
 struct State {
-    front: Vec<Runnable>,
+    front: Option<Runnable>,
     queue: VecDeque<Runnable>,
     /// Futures that take long turns. However many there are, they get one turn for each
     /// [`LONG_TURN`] of the others.
     backlog: VecDeque<Runnable>,
     short_turns: usize,
+    /// Futures that go on once the thread has looked for I/O, behind those that it finds.
+    next_round: VecDeque<Runnable>,
     /// The thread, while it waits for the queue.
     sleeper: Option<Waker>,
     /// Every future that has not ended, so that closing can drop them.
@@ -70,9 +73,13 @@ struct State {
 }
 
 impl State {
+    fn start_round(&mut self) {
+        self.queue.append(&mut self.next_round);
+    }
+
     /// The next future, and how many turns it counts for.
     fn pop(&mut self) -> Option<(Runnable, usize)> {
-        if let Some(runnable) = self.front.pop() {
+        if let Some(runnable) = self.front.take() {
             return Some((runnable, 1));
         }
         if (self.short_turns >= LONG_TURN || self.queue.is_empty())
@@ -153,6 +160,7 @@ impl Executor {
     }
 
     fn discard_queue(&self) {
+        lock(&self.state).start_round();
         let pop = || lock(&self.state).pop();
         std::iter::from_fn(pop).for_each(drop);
     }
@@ -160,8 +168,9 @@ impl Executor {
     fn push(&self, runnable: Runnable) {
         let mut state = lock(&self.state);
         match PLACE.get() {
-            Place::Back => state.queue.push_back(runnable),
-            Place::Front => state.front.push(runnable),
+            Place::Front if state.front.is_none() => state.front = Some(runnable),
+            Place::Back | Place::Front => state.queue.push_back(runnable),
+            Place::NextRound => state.next_round.push_back(runnable),
             Place::Backlog => state.backlog.push_back(runnable),
         }
         let sleeper = state.sleeper.take();
@@ -175,12 +184,12 @@ impl Executor {
         if state.is_closed {
             return Poll::Ready(None);
         }
-        let runnable = state.pop();
-        if runnable.is_none() {
-            state.sleeper = Some(cx.waker().clone());
-            return Poll::Pending;
+        match state.pop() {
+            None if state.next_round.is_empty() => state.sleeper = Some(cx.waker().clone()),
+            None => cx.waker().wake_by_ref(),
+            runnable => return Poll::Ready(runnable),
         }
-        Poll::Ready(runnable)
+        Poll::Pending
     }
 
     fn work(self: Arc<Executor>) {
@@ -188,6 +197,7 @@ impl Executor {
         let mut standby =
             Standby::new(self.spawner.clone(), Box::new(move || executor.clone().work()));
         (self.block_on)(pin!(poll_fn(|cx| {
+            lock(&self.state).start_round();
             let mut polls = 0;
             while polls < POLLS_IN_A_ROW {
                 let Some((runnable, turns)) = std::task::ready!(self.poll_pop(cx)) else {
@@ -222,6 +232,13 @@ pub(crate) async fn run_next(work: Arc<dyn Blocking>) {
 #[cfg(feature = "http")]
 pub(crate) async fn yield_to_backlog() {
     PLACE.set(Place::Backlog);
+    smol::future::yield_now().await;
+}
+
+/// Lets everything else that is ready go first, including what only the reactor knows to be ready.
+#[cfg(feature = "http")]
+pub(crate) async fn yield_round() {
+    PLACE.set(Place::NextRound);
     smol::future::yield_now().await;
 }
 

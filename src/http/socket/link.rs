@@ -15,7 +15,6 @@ use rustix::buffer::spare_capacity;
 use rustix::io::Errno;
 use rustix::net::sockopt::set_socket_linger;
 use rustix::net::{RecvFlags, SendFlags, recv, send};
-use smol::future::yield_now;
 
 use super::framing::Framing;
 use super::shared::Shared;
@@ -25,6 +24,7 @@ use crate::call::Remote;
 use crate::http::pace::STRIDE;
 use crate::http::room::HeldReply;
 use crate::server::Outbox;
+use crate::threads::yield_round;
 
 /// How much the kernel takes for a client beyond what is on its way.
 pub(super) const UNSENT: usize = 32 << 10;
@@ -142,7 +142,7 @@ impl Link {
             self.skip -= 1;
             return Ok(false);
         }
-        yield_now().await;
+        yield_round().await;
         input.reserve(STRIDE);
         let came = self.read(input)? > 0;
         if came {

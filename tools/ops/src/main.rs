@@ -20,6 +20,7 @@ mod prompts;
 mod secrets;
 mod service;
 mod setup;
+mod sort;
 mod target;
 mod text;
 mod tools;

@@ -2,9 +2,9 @@
 
 use super::tail::{BLOCK, Forward, MAX_LINE, SEARCH};
 use super::{Query, Tail, gzip};
-use crate::deadline;
 use crate::host::beneath::{self, Found};
 use crate::text::Quoted;
+use crate::{deadline, sort};
 use std::cmp::Reverse;
 use std::fs::File;
 use std::io::{self, BufReader, ErrorKind};
@@ -159,7 +159,7 @@ fn rotations(log: &str) -> io::Result<Vec<String>> {
             found.push((count, Reverse(modified), Reverse(path)));
         }
     }
-    found.sort_unstable();
+    sort::by(&mut found, Ord::cmp);
     Ok(found.into_iter().map(|(_, _, Reverse(path))| path).collect())
 }
 

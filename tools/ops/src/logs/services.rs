@@ -5,7 +5,7 @@ use super::{Query, Tail, file, journal, syslog};
 use crate::host::files;
 use crate::service::program::{self, End, Stderr};
 use crate::service::{self, LogHints, Manager, Name, Result, container};
-use crate::text;
+use crate::{sort, text};
 use mcplet::text::rfc3339;
 use std::path::Path;
 
@@ -97,7 +97,7 @@ fn own_files(name: Name, hints: &LogHints) -> Vec<String> {
         .into_iter()
         .map(|path| (path.contains("access"), !path.contains("err"), path))
         .collect();
-    ranked.sort_unstable();
+    sort::by(&mut ranked, Ord::cmp);
     ranked.dedup();
     hints.file.iter().cloned().chain(ranked.into_iter().map(|(_, _, path)| path)).collect()
 }

@@ -5,6 +5,7 @@ use super::{fail, given_number, unreadable_sockets, unseen_processes};
 use crate::host::processes::Proc;
 use crate::host::sockets::{self, Holders, Socket};
 use crate::host::{self, cgroup::Owner};
+use crate::sort;
 use mcplet::{Result, Schema, tool};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
@@ -98,9 +99,9 @@ pub fn connections(
         Key { pid: holders.of(socket), port, incoming, state: socket.state }
     };
     let mut keyed: Vec<_> = kept.iter().map(|socket| (key(socket), socket)).collect();
-    keyed.sort_unstable_by_key(|(key, socket)| (*key, socket.peer.ip()));
+    sort::by_key(&mut keyed, |(key, socket)| (*key, socket.peer.ip()));
     let mut alike: Vec<_> = keyed.chunk_by(|a, b| a.0 == b.0).collect();
-    alike.sort_by_key(|members| Reverse(members.len()));
+    sort::by_key(&mut alike, |members| Reverse(members.len()));
     let mut groups: Vec<_> = alike.iter().take(MAX_GROUPS).map(|it| describe(&proc, it)).collect();
 
     let mut warnings: Vec<_> = groups.iter().filter_map(Group::leak).take(5).collect();
@@ -134,7 +135,7 @@ fn describe(proc: &Proc, members: &[(Key, &Socket)]) -> Group {
     let Key { pid, port, incoming, state } = members[0].0;
     let by_peer = members.chunk_by(|a, b| a.1.peer.ip() == b.1.peer.ip());
     let mut peers: Vec<(IpAddr, usize)> = by_peer.map(|it| (it[0].1.peer.ip(), it.len())).collect();
-    peers.sort_by_key(|&(_, count)| Reverse(count));
+    sort::by_key(&mut peers, |&(_, count)| Reverse(count));
     let peer = |(address, count): &(IpAddr, usize)| Peer {
         address: address.to_string(),
         count: *count as u64,

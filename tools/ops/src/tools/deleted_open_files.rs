@@ -4,7 +4,7 @@ use super::rows::{ROOM, fit, nonzero};
 use super::{fail, unseen_processes};
 use crate::host::processes::Proc;
 use crate::host::{self, walk};
-use crate::{deadline, text};
+use crate::{deadline, sort, text};
 use mcplet::{Result, Schema, tool};
 use rustix::fs::FileType;
 use rustix::io::Errno;
@@ -88,7 +88,7 @@ fn search() -> std::io::Result<Deleted> {
 
     let mut files: Vec<File> = by_inode.into_values().collect();
     let total_bytes = files.iter().fold(0, |sum, file| text::MAX_EXACT.min(sum + file.bytes));
-    files.sort_by_key(|file| (Reverse(file.bytes), file.held_by[0].pid, file.held_by[0].fd));
+    sort::by_key(&mut files, |file| (Reverse(file.bytes), file.held_by[0].pid, file.held_by[0].fd));
     let found = files.len();
     files.truncate(MAX_FILES);
     fit(&mut files, ROOM);

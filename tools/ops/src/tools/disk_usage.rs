@@ -4,7 +4,7 @@ use super::rows::{ROOM, fit, nonzero};
 use super::{fail, fail_about, gib, given, percent};
 use crate::host::accounts::Accounts;
 use crate::host::mounts::{self, Mount, Space};
-use crate::{deadline, host, text};
+use crate::{deadline, host, sort, text};
 use mcplet::{Result, Schema, tool};
 use std::cmp::Reverse;
 use std::io::{self, ErrorKind};
@@ -69,7 +69,9 @@ pub fn disk_usage(
         None => usage = DiskUsage::of_every_mount(&mounts),
     }
     usage.host = host::name();
-    usage.filesystems.sort_by_key(|row| Reverse(row.used_percent.max(row.inodes_used_percent)));
+    sort::by_key(&mut usage.filesystems, |row| {
+        Reverse(row.used_percent.max(row.inodes_used_percent))
+    });
     usage.omitted = nonzero(fit(&mut usage.filesystems, ROOM - ROOM / 4));
     Ok(usage)
 }

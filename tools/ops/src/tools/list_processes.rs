@@ -5,7 +5,7 @@ use super::{fail, given, given_number, unseen_processes};
 use crate::host::accounts::Accounts;
 use crate::host::cgroup::Owner;
 use crate::host::processes::{self, Io, Proc, Process, Status, TICKS_PER_SECOND};
-use crate::{host, text};
+use crate::{host, sort, text};
 use mcplet::{Result, Schema, tool};
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -104,7 +104,7 @@ pub fn list_processes(
         }
     }
     // Idle processes follow in the order of what they have used before.
-    all.sort_by_key(|it| {
+    sort::by_key(&mut all, |it| {
         Reverse(match sort {
             Sort::Memory => ([it.process.resident_pages, 0], [0, 0]),
             Sort::Cpu => ([it.cpu_per_mille, 0], [it.process.cpu, 0]),
@@ -119,7 +119,7 @@ pub fn list_processes(
     let mut processes: Vec<_> = rows.take(limit as usize).collect();
     if sort == Sort::Memory {
         // The exact figure may put near neighbours in another order.
-        processes.sort_by_key(|row| Reverse(row.rss_bytes));
+        sort::by_key(&mut processes, |row| Reverse(row.rss_bytes));
     }
     fit(&mut processes, ROOM);
     let no_match = "The name is not a pattern, and a script may go by its interpreter's name.";

@@ -7,6 +7,7 @@ use crate::host::cgroup::Owner;
 use crate::host::processes::Proc;
 use crate::host::sockets::Holders;
 use crate::host::{self, sockets};
+use crate::sort;
 use mcplet::{Result, Schema, tool};
 
 const MAX_ROWS: usize = 100;
@@ -51,7 +52,7 @@ pub fn listening_ports(
         found.extend(sockets::listening(protocol).map_err(unreadable_sockets)?);
     }
     found.retain(|socket| given_number(port).is_none_or(|port| port == socket.local.port()));
-    found.sort_by_key(|socket| (socket.protocol != "tcp", socket.local.port()));
+    sort::by_key(&mut found, |socket| (socket.protocol != "tcp", socket.local.port()));
     let total = found.len();
     found.truncate(MAX_ROWS);
 

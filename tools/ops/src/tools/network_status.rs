@@ -4,6 +4,7 @@ use super::fail;
 use super::rows::{ROOM, fit, nonzero};
 use crate::host::resolvers::{RESOLV_CONF, ResolvConf};
 use crate::host::{self, network};
+use crate::sort;
 use mcplet::{Result, Schema, tool};
 use std::cmp::Reverse;
 
@@ -83,8 +84,9 @@ pub fn report() -> std::io::Result<Network> {
     let default_routes = routes.iter().take(MAX_ROUTES).map(route).collect();
 
     // On a host with many containers, the interfaces that matter must not be the ones cut.
-    links
-        .sort_by_key(|link| Reverse((is_way_out(link), addresses_of(link.index).next().is_some())));
+    sort::by_key(&mut links, |link| {
+        Reverse((is_way_out(link), addresses_of(link.index).next().is_some()))
+    });
     let interface = |link: network::Link| {
         let [_, _, rx_bytes, tx_bytes, rx_errors, tx_errors, rx_dropped, tx_dropped] =
             link.counters;

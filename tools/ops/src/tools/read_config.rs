@@ -5,7 +5,7 @@ use super::{fail, fail_about};
 use crate::config::{Config, how_to_set};
 use crate::host::beneath::{self, Found};
 use crate::text::{self, Listed};
-use crate::{deadline, host, secrets};
+use crate::{deadline, host, secrets, sort};
 use mcplet::{Result, Schema, tool};
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -193,6 +193,6 @@ fn entries(directory: &Path) -> io::Result<Vec<String>> {
         }
         names.push(text::excerpt(&name, MAX_LINE));
     }
-    names.sort();
+    sort::by(&mut names, Ord::cmp);
     Ok(names)
 }

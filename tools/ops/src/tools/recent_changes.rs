@@ -3,7 +3,7 @@
 use super::rows::{ROOM, fit};
 use super::{fail, given};
 use crate::changes::{Event, Kind, Timeline};
-use crate::{clock, host};
+use crate::{clock, host, sort};
 use mcplet::text::rfc3339;
 use mcplet::{Result, Schema, tool};
 use std::cmp::Reverse;
@@ -60,7 +60,7 @@ pub fn recent_changes(
 
 /// Newest first, with one row for all the rounds of a crash loop.
 fn merge_repeats(mut events: Vec<Event>) -> Vec<Row> {
-    events.sort_by_key(|event| Reverse(event.time));
+    sort::by_key(&mut events, |event| Reverse(event.time));
     let (mut rows, mut places) = (Vec::<Row>::new(), HashMap::new());
     for Event { time, kind, what } in events {
         let place = *places.entry(what.clone()).or_insert(rows.len());

@@ -3,9 +3,9 @@
 use super::rows::{ROOM, fit, nonzero};
 use super::{fail, fail_about, given};
 use crate::config::Config;
-use crate::host;
 use crate::service::container::Containers;
 use crate::service::{self, Manager, Name, State, Status};
+use crate::{host, sort};
 use mcplet::{Result, Schema, tool};
 
 #[derive(Default, Schema)]
@@ -68,7 +68,7 @@ impl Services {
         // Where a list is cut, what is merely young, unknown or on schedule goes first.
         let is_minor =
             |status: &Status| status.note.is_none() || status.is_young() && !status.has_restarted();
-        all.sort_unstable_by(|a, b| (is_minor(a), &a.name).cmp(&(is_minor(b), &b.name)));
+        sort::by(&mut all, |a, b| (is_minor(a), &a.name).cmp(&(is_minor(b), &b.name)));
         let [mut failed, mut other, mut timers] = [const { Vec::new() }; 3];
         let [mut running, mut exited, mut stopped] = [const { Vec::new() }; 3];
         for status in all {

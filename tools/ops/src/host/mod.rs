@@ -6,6 +6,7 @@ pub mod beneath;
 pub mod cgroup;
 pub mod files;
 pub mod mounts;
+mod netlink;
 pub mod network;
 pub mod processes;
 pub mod resolvers;

@@ -1,21 +1,15 @@
 //! Interfaces, addresses and routes, from the kernel's rtnetlink(7) tables. They need no privilege,
 //! and unlike /sys they always describe this process's own network namespace.
 
+use super::netlink::{self, Row, Table, bytes_at};
 use crate::text;
-use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType};
 use std::io;
 use std::net::IpAddr;
 
-/// A table's request type, and the size of the fixed header that starts each of its rows.
-struct Table(u16, usize);
+const LINKS: Table = Table { protocol: None, kind: 18, size: 16 };
+const ADDRESSES: Table = Table { protocol: None, kind: 22, size: 8 };
+const ROUTES: Table = Table { protocol: None, kind: 26, size: 12 };
 
-const LINKS: Table = Table(18, 16);
-const ADDRESSES: Table = Table(22, 8);
-const ROUTES: Table = Table(26, 12);
-
-const NLMSG_ERROR: u16 = 2;
-const NLMSG_DONE: u16 = 3;
-const NLM_F_REQUEST_DUMP: u16 = 0x301;
 const IFF_UP: u32 = 0x1;
 const IFF_RUNNING: u32 = 0x40;
 const IFLA_IFNAME: u16 = 3;
@@ -94,73 +88,9 @@ pub fn default_routes() -> io::Result<Vec<Route>> {
     })
 }
 
-struct Row<'a> {
-    /// As long as its [`Table`] says.
-    header: &'a [u8],
-    attributes: &'a [u8],
-}
-
-impl Row<'_> {
-    fn attribute(&self, wanted: u16) -> Option<&[u8]> {
-        let mut rest = self.attributes;
-        loop {
-            let length = usize::from(u16::from_ne_bytes(bytes_at(rest, 0)?));
-            let payload = rest.get(4..length)?;
-            if u16::from_ne_bytes(bytes_at(rest, 2)?) == wanted {
-                return Some(payload);
-            }
-            rest = rest.get(length.next_multiple_of(4)..)?;
-        }
-    }
-
-    fn number(&self, attribute: u16) -> Option<u32> {
-        bytes_at(self.attribute(attribute)?, 0).map(u32::from_ne_bytes)
-    }
-
-    fn ip(&self, attribute: u16) -> Option<IpAddr> {
-        let bytes = self.attribute(attribute)?;
-        let v6 = bytes_at::<16>(bytes, 0).map(IpAddr::from);
-        v6.or_else(|| bytes_at::<4>(bytes, 0).map(IpAddr::from))
-    }
-}
-
-fn bytes_at<const N: usize>(bytes: &[u8], offset: usize) -> Option<[u8; N]> {
-    bytes.get(offset..)?.first_chunk().copied()
-}
-
 /// The rows of a table, less those for which `read` returns `None`.
 fn table<T>(table: Table, read: fn(Row) -> Option<T>) -> io::Result<Vec<T>> {
-    let mut rows = Vec::new();
-    dump(table, &mut |row| rows.extend(read(row)))?;
+    let (mut rows, everything) = (Vec::new(), vec![0; table.size]);
+    netlink::dump(table, &everything, &mut |row| rows.extend(read(row)))?;
     Ok(rows)
-}
-
-fn dump(Table(kind, size): Table, visit: &mut dyn FnMut(Row)) -> io::Result<()> {
-    let family = AddressFamily::NETLINK;
-    let socket = net::socket_with(family, SocketType::RAW, SocketFlags::CLOEXEC, None)?;
-    let mut request = [0; 32];
-    request[..4].copy_from_slice(&(16 + size as u32).to_ne_bytes());
-    request[4..6].copy_from_slice(&kind.to_ne_bytes());
-    request[6..8].copy_from_slice(&NLM_F_REQUEST_DUMP.to_ne_bytes());
-    net::send(&socket, &request[..16 + size], SendFlags::empty())?;
-
-    let mut buffer = vec![0; 32 * 1024];
-    loop {
-        let (length, _) = net::recv(&socket, &mut buffer[..], RecvFlags::empty())?;
-        let mut rest = &buffer[..length];
-        while let Some(length) = bytes_at(rest, 0).map(u32::from_ne_bytes) {
-            let length = length as usize;
-            let body = rest.get(16..length).ok_or(io::ErrorKind::InvalidData)?;
-            if let Some(NLMSG_DONE | NLMSG_ERROR) = bytes_at(rest, 4).map(u16::from_ne_bytes) {
-                return match bytes_at(body, 0).map_or(0, i32::from_ne_bytes) {
-                    0 => Ok(()),
-                    code => Err(io::Error::from_raw_os_error(-code)),
-                };
-            }
-            if let Some((header, attributes)) = body.split_at_checked(size) {
-                visit(Row { header, attributes });
-            }
-            rest = rest.get(length.next_multiple_of(4)..).unwrap_or_default();
-        }
-    }
 }

@@ -1,7 +1,9 @@
 //! TCP and UDP sockets from /proc/net, which every kernel has; routers often lack the netlink
-//! interface that `ss` prefers.
+//! interface that `ss` prefers. Only TCP's listeners are asked of netlink first.
 
+use super::netlink::{self, Table, bytes_at};
 use super::processes::Proc;
+use rustix::net::netlink::SOCK_DIAG;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind};
@@ -25,6 +27,10 @@ const STATES: [&str; 11] = [
     "LISTEN",
     "CLOSING",
 ];
+
+/// sock_diag(7)'s `SOCK_DIAG_BY_FAMILY`, whose rows start with an `inet_diag_msg`.
+const SOCKETS: Table = Table { protocol: Some(SOCK_DIAG), kind: 20, size: 72 };
+const TCP_LISTEN: u32 = 10;
 
 #[derive(Debug, PartialEq)]
 pub struct Socket {
@@ -108,6 +114,49 @@ pub fn each(
 
 /// The listening sockets of `protocol` in this network namespace.
 pub fn listening(protocol: &'static str) -> io::Result<Vec<Socket>> {
+    // Even with no connection, /proc/net/tcp costs a walk through every bucket of their hash table.
+    if protocol == "tcp"
+        && let Ok(listeners) = tcp_listeners_from_netlink()
+    {
+        return Ok(listeners);
+    }
+    listeners_from_proc(protocol)
+}
+
+fn tcp_listeners_from_netlink() -> io::Result<Vec<Socket>> {
+    let mut listeners = Vec::new();
+    for family in [libc::AF_INET, libc::AF_INET6] {
+        // An `inet_diag_req_v2`.
+        let mut filter = [0; 56];
+        filter[..2].copy_from_slice(&[family as u8, libc::IPPROTO_TCP as u8]);
+        filter[4..8].copy_from_slice(&(1_u32 << TCP_LISTEN).to_ne_bytes());
+        netlink::dump(SOCKETS, &filter, &mut |row| listeners.extend(tcp_listener(row.header)))?;
+    }
+    Ok(listeners)
+}
+
+fn tcp_listener(message: &[u8]) -> Option<Socket> {
+    let number = |offset| bytes_at(message, offset).map(u32::from_ne_bytes);
+    let endpoint = |address, port| {
+        let address = match message[0].into() {
+            libc::AF_INET => IpAddr::from(bytes_at::<4>(message, address)?),
+            _ => IpAddr::from(bytes_at::<16>(message, address)?),
+        };
+        Some(SocketAddr::new(address.to_canonical(), u16::from_be_bytes(bytes_at(message, port)?)))
+    };
+    Some(Socket {
+        protocol: "tcp",
+        state: "LISTEN",
+        local: endpoint(8, 4)?,
+        peer: endpoint(24, 6)?,
+        unsent: 0,
+        unread: number(56)?,
+        uid: number(64)?,
+        inode: number(68)?.into(),
+    })
+}
+
+fn listeners_from_proc(protocol: &'static str) -> io::Result<Vec<Socket>> {
     let mut listeners = Vec::new();
     each(OWN, protocol, &mut |socket| {
         if socket.is_listening() {
@@ -158,6 +207,7 @@ impl Holders {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::net::{TcpListener, TcpStream};
 
     /// A listener on ::ffff:127.0.0.1, as this processor's kernel prints it.
     fn line() -> String {
@@ -184,6 +234,28 @@ mod tests {
             inode: (1 << 32) + 1,
         };
         assert_eq!(Socket::parse("tcp", &line()), Some(expected));
+    }
+
+    #[test]
+    fn netlink_and_proc_describe_a_listener_alike() {
+        // A host may have no IPv6.
+        let bound = ["127.0.0.1:0", "[::1]:0", "[::ffff:127.0.0.1]:0"].map(TcpListener::bind);
+        assert!(bound[0].is_ok());
+        for listener in bound.iter().flatten() {
+            let address = listener.local_addr().unwrap();
+            let _waiting = TcpStream::connect(address).unwrap();
+            let find = |all: io::Result<Vec<Socket>>| {
+                let own = SocketAddr::new(address.ip().to_canonical(), address.port());
+                all.unwrap().into_iter().find(|it| it.local == own && it.unread == 1)
+            };
+            // The handshake may end later, and a table that others are changing may skip a row.
+            let agree = (0..3_000).any(|_| {
+                std::thread::sleep(std::time::Duration::from_millis(10));
+                let from_proc = find(listeners_from_proc("tcp"));
+                from_proc.is_some() && from_proc == find(listening("tcp"))
+            });
+            assert!(agree, "{address}");
+        }
     }
 
     #[test]

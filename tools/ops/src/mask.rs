@@ -87,14 +87,22 @@ fn is_word(char: char) -> bool {
     char.is_ascii_alphanumeric() || matches!(char, '_' | '-')
 }
 
-/// Where the run of characters that starts at `start` ends.
+/// Where the run of characters that starts at `start` ends. `belongs` is given bytes, so it must treat
+/// all that is not ASCII alike.
 fn run_end(line: &str, start: usize, belongs: impl Fn(char) -> bool) -> usize {
-    line[start..].find(|char| !belongs(char)).map_or(line.len(), |length| start + length)
+    let mut end = start;
+    while end < line.len() && belongs(line.as_bytes()[end].into()) {
+        end += 1;
+    }
+    end
 }
 
 fn next_secret(line: &str, mut from: usize) -> Option<Range<usize>> {
     loop {
-        let start = from + line[from..].find(|char| is_word(char) || char == '$')?;
+        let start = run_end(line, from, |char| !is_word(char) && char != '$');
+        if start == line.len() {
+            return None;
+        }
         let word = start..run_end(line, start + 1, is_word);
         let found = (by_shape(line, &word))
             .or_else(|| in_url(line, word.end))
@@ -121,7 +129,8 @@ fn by_shape(line: &str, word: &Range<usize>) -> Option<Range<usize>> {
         return Some(start + "KEY-----".len()..line.len());
     }
     // One line of a PEM or OpenSSH key. A digest in hexadecimal has letters of one case only.
-    let start = line[..start].trim_end_matches(['+', '/']).len();
+    let start =
+        start - line[..start].bytes().rev().take_while(|it| matches!(it, b'+' | b'/')).count();
     let body = &line[start..];
     let is_key_line = matches!(body.len(), 64 | 70)
         && (start == 0 || line[..start].ends_with(' '))
@@ -160,19 +169,22 @@ fn in_option(line: &str, word: &Range<usize>) -> Option<Range<usize>> {
     Some(quoted(line, start).unwrap_or_else(|| start..run_end(line, start, |char| char != ' ')))
 }
 
-/// Every word of a log comes here, and its last letter rules out most of a list without a call.
+/// In any letter case. Every word of a log comes here, and its last letter rules out most of a list.
 fn ends_with_any(word: &str, endings: &[&str]) -> bool {
-    let last = word.as_bytes().last();
-    endings.iter().any(|ending| ending.as_bytes().last() == last && word.ends_with(ending))
+    let last = word.as_bytes().last().map(u8::to_ascii_lowercase);
+    endings.iter().any(|ending| {
+        ending.as_bytes().last() == last.as_ref()
+            && word[word.len().saturating_sub(ending.len())..].eq_ignore_ascii_case(ending)
+    })
 }
 
-/// `lower` is `name` in lower case.
-fn names_secret(name: &str, lower: &str) -> bool {
-    if ends_with_any(lower, SECRET_ENDINGS) {
+fn names_secret(name: &str) -> bool {
+    if ends_with_any(name, SECRET_ENDINGS) {
         return true;
-    } else if !ends_with_any(lower, SECRET_WORDS) {
+    } else if !ends_with_any(name, SECRET_WORDS) {
         return false;
     }
+    let lower = &name.to_ascii_lowercase();
     let (first, last) = lower.rsplit_once(['_', '-']).unwrap_or(("", lower));
     let camel = name.rfind(|char: char| char.is_ascii_uppercase()).map_or("", |at| &lower[at..]);
     if last == "pass" && UPSTREAMS.contains(&first) || lower == "proxypass" {
@@ -185,13 +197,13 @@ fn names_secret(name: &str, lower: &str) -> bool {
 fn by_name(line: &str, word: &Range<usize>) -> Option<Range<usize>> {
     let (before, name) = (&line[..word.start], &line[word.clone()]);
     name.as_bytes().last().filter(|last| last.is_ascii_alphabetic())?;
-    let lower = name.to_ascii_lowercase();
-    let is_header = ends_with_any(&lower, HEADERS);
-    let is_scheme = lower == "bearer";
-    let is_sql = lower == "by" && before.to_ascii_lowercase().contains("identified ");
-    if !(is_header || is_scheme || is_sql || names_secret(name, &lower)) {
+    let is_header = ends_with_any(name, HEADERS);
+    let is_scheme = name.eq_ignore_ascii_case("bearer");
+    let is_sql = name.eq_ignore_ascii_case("by") && crate::text::mentions(before, "identified ");
+    if !(is_header || is_scheme || is_sql || names_secret(name)) {
         return None;
     }
+    let lower = name.to_ascii_lowercase();
 
     // The name may be quoted, in JSON that is itself inside a string.
     let closed = run_end(line, word.end, |char| "\\\"']".contains(char));

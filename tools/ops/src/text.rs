@@ -50,8 +50,8 @@ pub fn mentions(text: &str, part: &str) -> bool {
 
 /// One line without colour codes, control characters or marks that reorder text on a screen.
 pub fn printable(line: &str) -> String {
-    let mut clean = String::with_capacity(line.len());
-    let mut chars = line.chars().peekable();
+    let plain = line.bytes().take_while(|byte| matches!(byte, b' '..=b'~')).count();
+    let (mut clean, mut chars) = (String::from(&line[..plain]), line[plain..].chars().peekable());
     while let Some(char) = chars.next() {
         match char {
             '\x1b' if chars.next_if_eq(&'[').is_some() => {
@@ -68,7 +68,9 @@ pub fn printable(line: &str) -> String {
 
 /// `text`, cut to `limit` characters with a mark where it was cut.
 pub fn clipped(mut text: String, limit: usize) -> String {
-    if let Some((end, _)) = text.char_indices().nth(limit) {
+    if text.len() > limit
+        && let Some((end, _)) = text.char_indices().nth(limit)
+    {
         text.truncate(end);
         text.push('…');
     }

@@ -8,7 +8,7 @@ pub fn parse(listing: &str, ruleset: &mut Ruleset) {
         let depth = line.bytes().take_while(|&byte| byte == b'\t').count();
         let line = line.trim_ascii();
         // nft may put a comment, such as a table's owner, after the brace.
-        let heading = line.split_once(" {").map(|(heading, _)| heading);
+        let heading = (depth < 2).then(|| line.split_once(" {")).flatten().map(|it| it.0);
         match (depth, heading) {
             (0, Some(heading)) => table = heading.trim_start_matches("table "),
             (1, Some(heading)) => {

@@ -24,8 +24,10 @@ pub struct Rule {
 impl Rule {
     pub fn parse(text: String) -> Self {
         // What stands in quotes is a comment or a name.
-        let words: Vec<_> =
-            text.split('"').step_by(2).flat_map(str::split_ascii_whitespace).collect();
+        let mut words = Vec::with_capacity(16);
+        for unquoted in text.split('"').step_by(2) {
+            words.extend(unquoted.split_ascii_whitespace());
+        }
         let (mut accepts, mut blocks, mut udp, mut tcp) = (false, false, false, false);
         let (mut ports, mut jump) = (None, None);
         for (index, word) in words.iter().enumerate() {

@@ -156,7 +156,7 @@ fn content(found: &Found) -> io::Result<String> {
     if !found.metadata.is_file() {
         return Err(io::Error::other("this is neither a file nor a directory"));
     }
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(found.metadata.len().min(MAX_SIZE) as usize + 1);
     File::open(found.pinned())?.take(MAX_SIZE + 1).read_to_end(&mut bytes)?;
     let content = text::lossy(&bytes);
     let why = if bytes.len() as u64 > MAX_SIZE {

@@ -1,6 +1,7 @@
 //! Processes that the kernel killed for memory, and services and containers that died.
 
 use super::{Kind, Timeline};
+use crate::logs::syslog::Sender;
 use crate::logs::{Query, journal, kernel, syslog};
 use crate::service::container::Containers;
 use crate::service::{self, Manager, Name, Result, State};
@@ -25,7 +26,7 @@ pub fn oom_kills(timeline: &mut Timeline) -> Result<()> {
     let stored = if service::is_systemd_running() {
         journal::read("the journal", &["--priority=err", "_TRANSPORT=kernel"], &query)
     } else {
-        syslog::read(&Query { sender: Some("kernel".into()), ..query.clone() })
+        syslog::read(&Query { sender: Some(Sender::named("kernel")), ..query.clone() })
     };
     let [stored, buffered] = [stored, kernel::read(&query)]
         .map(|tail| timeline.add_lines(&tail?, Kind::OomKill, oom_kill));
@@ -50,7 +51,8 @@ pub fn services(timeline: &mut Timeline) -> Result<()> {
             .add_lines(&tail, Kind::Service, |line| Some(line.split_once("]: ")?.1.into()));
     }
     for sender in ["supervise-daemon", "procd"] {
-        let tail = syslog::read(&Query { sender: Some(sender.into()), ..timeline.query("") })?;
+        let sender = Some(Sender::named(sender));
+        let tail = syslog::read(&Query { sender, ..timeline.query("") })?;
         timeline.add_lines(&tail, Kind::Service, supervisors_report)?;
     }
     Err("without systemd, only OpenRC's supervise-daemon and procd record them".into())

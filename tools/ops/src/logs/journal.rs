@@ -1,16 +1,56 @@
 //! systemd's journal, through `journalctl`.
 
 use super::tail::Blocks;
-use super::{Query, Tail};
+use super::{Query, Tail, grep};
 use crate::service::Result;
 use crate::service::program::{self, End, Output, Program, Stderr};
 
 /// Stands between the lines of two boots.
-const REBOOT: &[u8] = b"-- the host booted here --";
+const REBOOT: &str = "-- the host booted here --";
+
+/// Like [`read`], for a caller's text among entries that may be very many.
+pub fn search(source: &str, filter: &[&str], query: &Query) -> Result<Tail> {
+    // `--grep` needs PCRE2, which a system may lack. Any other failure comes again, and is reported.
+    read_matching(source, filter, query).map_or_else(|| read(source, filter, query), Ok)
+}
+
+/// Has `journalctl` leave out entries that cannot match.
+fn read_matching(source: &str, filter: &[&str], query: &Query) -> Option<Tail> {
+    let words = Some(grep::words(&query.contains)).filter(|words| !words.is_empty())?;
+    // A few matches would wait in journalctl's buffer, and be lost if time ran out.
+    let (stdbuf, journalctl) = (Program::find("stdbuf").ok()?, Program::find("journalctl").ok()?);
+    let mut others = String::from(REBOOT);
+    for field in grep::PREFIX_FIELDS {
+        others +=
+            program::ask(&[journalctl.path(), "--all", "--field", field]).ok()?.checked().ok()?;
+        // Once no word is left, the other fields need not be asked for.
+        grep::pattern(&words, &others)?;
+    }
+    let command =
+        [stdbuf.path(), "-oL", journalctl.path(), "--grep", &grep::pattern(&words, &others)?];
+    let (mut tail, end, mut output) = run(&command, source, filter, query).ok()?;
+    // As grep does, it exits with 1 when nothing matched.
+    if output.code == Some(1) && output.stderr.is_empty() {
+        output.code = Some(0);
+    }
+    check(end, &output).ok()?;
+    tail.is_prefiltered = true;
+    Some(tail)
+}
 
 /// The last entries that `filter`, which is arguments of `journalctl`, selects.
 pub fn read(source: &str, filter: &[&str], query: &Query) -> Result<Tail> {
-    let journalctl = Program::find("journalctl")?;
+    let (tail, end, output) = run(&[Program::find("journalctl")?.path()], source, filter, query)?;
+    check(end, &output).map(|()| tail)
+}
+
+/// `start` is the first words of the command.
+fn run(
+    start: &[&str],
+    source: &str,
+    filter: &[&str],
+    query: &Query,
+) -> Result<(Tail, End, Output)> {
     let options = [
         query.since.map(|time| format!("--since=@{time}")),
         query.until.map(|time| format!("--until=@{time}.999999")),
@@ -20,7 +60,7 @@ pub fn read(source: &str, filter: &[&str], query: &Query) -> Result<Tail> {
         (query.contains.is_empty() && query.since.is_none())
             .then(|| format!("--lines={}", query.wanted)),
     ];
-    let mut command = vec![journalctl.path(), "--reverse", "--all", "--utc", "--output=short-iso"];
+    let mut command = [start, &["--reverse", "--all", "--utc", "--output=short-iso"]].concat();
     command.extend(options.iter().flatten().map(String::as_str));
     command.extend(filter);
 
@@ -28,7 +68,6 @@ pub fn read(source: &str, filter: &[&str], query: &Query) -> Result<Tail> {
     let (end, output) =
         program::stream(&command, Stderr::Remarks, &mut |bytes| entries.push(bytes))?;
     let mut tail = entries.finish();
-    check(end, &output)?;
     if end == End::Late {
         tail.give_up();
     }
@@ -37,7 +76,7 @@ pub fn read(source: &str, filter: &[&str], query: &Query) -> Result<Tail> {
             "what a service prints is filed as info whatever it says; try without priority too",
         );
     }
-    Ok(tail)
+    Ok((tail, end, output))
 }
 
 /// Fails unless `journalctl` could read the whole journal.
@@ -76,7 +115,7 @@ impl Entries {
                 entries.push(std::mem::take(&mut self.entry));
             }
             if line.starts_with(b"-- Boot ") || line.starts_with(b"-- Reboot ") {
-                self.entry = [REBOOT, b"\n"].concat();
+                self.entry = [REBOOT, "\n"].concat().into();
             } else if !line.starts_with(b"-- ") && self.entry.len() < super::tail::BLOCK {
                 self.entry.extend_from_slice(line);
             }

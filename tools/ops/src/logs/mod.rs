@@ -4,6 +4,7 @@
 //! a caller any other way.
 
 pub mod file;
+mod grep;
 mod gzip;
 pub mod journal;
 pub mod kernel;
@@ -18,7 +19,7 @@ use crate::service::{self, Result};
 /// Everything that the host logs.
 pub fn system(query: &Query) -> Result<Tail> {
     if service::is_systemd_running() {
-        journal::read("the journal", &[], query)
+        journal::search("the journal", &[], query)
     } else {
         syslog::read(query)
     }

@@ -29,9 +29,10 @@ pub fn read(manager: &dyn Manager, name: Name, query: &Query) -> Result<Vec<Tail
     if !hints.units.is_empty() {
         let filter: Vec<_> = hints.units.iter().flat_map(|unit| ["--unit", unit]).collect();
         let source = format!("the journal of {}", hints.units.join(" and "));
-        sources.insert(0, journal::read(&source, &filter, query));
+        sources.insert(0, journal::search(&source, &filter, query));
     } else {
-        let sent = syslog::read(&Query { sender: Some(name.as_str().into()), ..query.clone() });
+        let sender = Some(syslog::Sender { name: name.as_str().into(), tags: hints.tags });
+        let sent = syslog::read(&Query { sender, ..query.clone() });
         if paths.is_empty() || sent.as_ref().is_ok_and(|tail| !tail.lines.is_empty()) {
             sources.push(sent);
         }

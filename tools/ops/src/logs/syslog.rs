@@ -43,24 +43,45 @@ fn ring_buffer(logread: &Program, query: &Query) -> Result<Tail> {
     Ok(tail)
 }
 
-/// Whether the service `name` sent `line`. Its sender is the word before the first `: `, without its
-/// `[pid]`; `cron` logs as `CRON` or `crond`, and `postfix` as `postfix/smtp`. What procd says of
-/// the service's instances counts too.
-pub fn is_from(line: &str, name: &str) -> bool {
-    let (head, message) = line.split_once(": ").unwrap_or_default();
-    let sender =
-        head.rsplit(' ').next().and_then(|word| word.split(['[', '/']).next()).unwrap_or("");
-    let instance = message.strip_prefix("Instance ").filter(|_| sender == "procd");
-    let instance = instance.and_then(|rest| rest.split("::").next());
-    [Some(sender), sender.strip_suffix('d'), instance]
-        .into_iter()
-        .flatten()
-        .any(|it| it.eq_ignore_ascii_case(name))
+/// A service, as the system log names it.
+#[derive(Clone, Debug)]
+pub struct Sender {
+    pub name: String,
+    /// What else its lines may be tagged with: a program's name, or `NAME[PID]` for one process.
+    pub tags: Vec<String>,
+}
+
+impl Sender {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.into(), tags: Vec::new() }
+    }
+
+    /// A text that each of its lines holds.
+    pub fn common_text(&self) -> &str {
+        if self.tags.is_empty() { &self.name } else { "" }
+    }
+
+    /// A line's tag is the word before the first `: `. `cron` logs as `CRON` or `crond`, and `postfix`
+    /// as `postfix/smtp`. What procd says of the service's instances counts too.
+    pub fn sent(&self, line: &str) -> bool {
+        let (head, message) = line.split_once(": ").unwrap_or_default();
+        let tag = head.rsplit(' ').next().unwrap_or("");
+        let program = tag.split(['[', '/']).next().unwrap_or("");
+        let instance = message.strip_prefix("Instance ").filter(|_| program == "procd");
+        let instance = instance.and_then(|rest| rest.split("::").next());
+        let mut names = [Some(program), program.strip_suffix('d'), instance].into_iter().flatten();
+        names.any(|it| it.eq_ignore_ascii_case(&self.name))
+            || self.tags.iter().any(|own| own == tag || own == program)
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn is_from(line: &str, name: &str) -> bool {
+        Sender::named(name).sent(line)
+    }
 
     #[test]
     fn a_line_belongs_to_its_sender_and_not_to_whom_it_mentions() {

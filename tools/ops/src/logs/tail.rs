@@ -1,5 +1,6 @@
 //! Choosing the last lines that match a query, in memory that does not grow with the log.
 
+use super::syslog::Sender;
 use crate::{clock, host, mask::mask, text};
 use mcplet::Schema;
 use mcplet::text::rfc3339;
@@ -44,8 +45,8 @@ pub struct Query {
     pub until: Option<u64>,
     pub priority: Option<Priority>,
     pub previous_boot: bool,
-    /// Only the syslog lines that this program sent.
-    pub sender: Option<String>,
+    /// Only the syslog lines that it sent.
+    pub sender: Option<Sender>,
     pub deadline: Instant,
 }
 
@@ -87,6 +88,8 @@ pub struct Tail {
     pub lines: Vec<String>,
     /// How many lines were looked at.
     pub searched: u64,
+    /// The source left out lines by their unmasked text, so `searched` could betray a secret.
+    pub is_prefiltered: bool,
     /// When the newest file last changed.
     pub modified: Option<u64>,
     /// When the part that is being offered last changed, which gives syslog's stamps their year.
@@ -111,6 +114,7 @@ impl Tail {
             source,
             lines: Vec::new(),
             searched: 0,
+            is_prefiltered: false,
             modified: None,
             written,
             is_partial: false,
@@ -219,7 +223,7 @@ impl Tail {
             }
         }
         let line = text::printable(String::from_utf8_lossy(line).trim_end());
-        if self.query.sender.as_ref().is_some_and(|name| !super::syslog::is_from(&line, name)) {
+        if self.query.sender.as_ref().is_some_and(|sender| !sender.sent(&line)) {
             return None;
         }
         // Masked first, or `contains` could spell a secret out letter by letter.
@@ -256,7 +260,7 @@ struct Sieve {
 
 impl Sieve {
     fn new(query: &Query, block: &[u8]) -> Self {
-        let texts = [&query.contains, query.sender.as_deref().unwrap_or("")];
+        let texts = [&*query.contains, query.sender.as_ref().map_or("", Sender::common_text)];
         let words = texts.into_iter().flat_map(|text| text.split([' ', '*', '\u{fffd}']));
         let word =
             words.max_by_key(|word| word.len()).unwrap_or("").to_ascii_lowercase().into_bytes();

@@ -1,7 +1,7 @@
 //! Plain init scripts: sysvinit, BusyBox, and OpenWrt's procd.
 
 use super::program::{self, Output, Program};
-use super::{Action, Manager, Name, Result, State, Status};
+use super::{Action, LogHints, Manager, Name, Result, State, Status, procd};
 use crate::host::files;
 use std::time::Instant;
 
@@ -58,6 +58,12 @@ impl Manager for InitD {
 
     fn command(&self, name: Name, action: Action) -> Result<Vec<String>> {
         Ok(vec![script_with(self.kind(), name, action)?.path().into(), action.to_string()])
+    }
+
+    fn log_hints(&self, name: Name) -> Result<LogHints> {
+        let mut hints = LogHints::of(name, &self.status(name)?);
+        procd::add_tags(name.0, &mut hints);
+        Ok(hints)
     }
 }
 

@@ -5,6 +5,7 @@ pub mod config_test;
 pub mod container;
 mod initd;
 mod openrc;
+mod procd;
 pub mod program;
 mod restart;
 mod runit;
@@ -62,8 +63,17 @@ pub struct LogHints {
     pub file: Option<String>,
     /// Processes of the service, whose open files may be logs.
     pub pids: Vec<u64>,
-    /// Why the logger's file is not known for certain.
+    /// What its lines in the system log are tagged with, apart from its own name.
+    pub tags: Vec<String>,
+    /// Why some of its output may not be found.
     pub doubt: Option<&'static str>,
+}
+
+impl LogHints {
+    /// Only the main process.
+    fn of(name: Name, status: &Status) -> Self {
+        Self { pids: Vec::from_iter(status.pid.or_else(|| pid_file(name.0))), ..Self::default() }
+    }
 }
 
 /// What each service manager can do.
@@ -100,8 +110,7 @@ pub trait Manager: Send + Sync {
 
     /// Fails if there is no such service: a misspelt name must not look like a quiet one.
     fn log_hints(&self, name: Name) -> Result<LogHints> {
-        let pid = self.status(name)?.pid.or_else(|| pid_file(name.0));
-        Ok(LogHints { pids: Vec::from_iter(pid), ..LogHints::default() })
+        Ok(LogHints::of(name, &self.status(name)?))
     }
 }
 

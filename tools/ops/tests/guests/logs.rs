@@ -98,6 +98,37 @@ fn the_system_log_is_filtered_by_time_and_priority_in_the_hosts_own_zone() {
 
 #[test]
 #[ignore = "needs root and tests/guests/install.sh"]
+fn a_search_of_the_journal_finds_the_same_lines_with_and_without_its_grep() {
+    let guest = systemd();
+    guest.run(
+        r#"logger -t zebra 'Quagga Timed out'; logger -t app 'GET /?token=hunter2'
+        printf 'qua\033[1mgga\tlate\n' | systemd-cat -t app
+        logger -t app "$(printf 'first\nsecond quagga')""#,
+    );
+    guest.wait_for("test $(journalctl -qa -t app -t zebra | grep -c -e gga -e hunter) = 4");
+    let mut ops = guest.ops("mcplet-ops --allow-log system");
+    let mut find =
+        |contains| ops.call("read_log", json!({"source": "system", "contains": contains}));
+    let cases = [("quagga", 3), ("ZEBRA", 1), ("guest zebra", 1), ("token=***", 1), ("hunter2", 0)];
+    let filtered = cases.map(|(contains, _)| find(contains));
+    // A count of the lines that journalctl passed would confirm a guess at a secret.
+    assert_eq!(find("hunter2")["notes"], find("hunter3")["notes"]);
+    assert_mentions(&find("hunter2")["notes"], "no line matched");
+
+    // As where PCRE2 is missing.
+    guest.run(
+        r#"printf '#!/bin/sh\ncase $1 in --grep) echo no >&2; exit 1; esac\nexec /usr/bin/journalctl "$@"' >/usr/local/bin/journalctl
+        chmod +x /usr/local/bin/journalctl"#,
+    );
+    assert_mentions(&find("hunter2")["notes"], "lines matched");
+    for ((contains, count), filtered) in cases.into_iter().zip(filtered) {
+        assert_eq!(filtered["lines"].as_array().unwrap().len(), count, "{filtered}");
+        assert_eq!(filtered["lines"], find(contains)["lines"]);
+    }
+}
+
+#[test]
+#[ignore = "needs root and tests/guests/install.sh"]
 fn a_missing_journal_is_not_a_log_line() {
     let guest = systemd();
     guest.run("mount -t tmpfs empty /run/log/journal; mkdir -p /var/log/journal; mount -t tmpfs empty /var/log/journal");

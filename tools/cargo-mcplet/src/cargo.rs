@@ -40,10 +40,14 @@ impl Workspace<'_> {
         Ok(Workspace { config, options, out, metadata })
     }
 
+    /// What `cargo metadata` says of each member.
+    pub fn packages(&self) -> impl Iterator<Item = &Value> {
+        self.metadata["packages"].as_array().into_iter().flatten()
+    }
+
     /// What `cargo metadata` says of the package that a program belongs to.
     pub fn package(&self, program: &Program) -> Result<&Value> {
-        let mut packages = self.metadata["packages"].as_array().into_iter().flatten();
-        let found = packages.find(|package| package["id"] == program.package_id);
+        let found = self.packages().find(|package| package["id"] == program.package_id);
         found.with_context(|| format!("{} is not a program of this workspace", program.name))
     }
 

@@ -4,6 +4,7 @@
 use std::process::Command;
 
 use anyhow::Result;
+use serde_json::Value;
 
 use crate::cargo::Workspace;
 use crate::target::Target;
@@ -37,6 +38,11 @@ pub fn command(workspace: &Workspace, toolchain: &Toolchain, target: Target) -> 
     for setting in defaults.iter().chain([&strip.as_str()]) {
         command.args(["--config", &format!("profile.{profile}.{setting}")]);
     }
+    if workspace.options.profile.is_none() {
+        for setting in workspace.packages().flat_map(|package| overrides(package, &strip)) {
+            command.args(["--config", &format!("profile.{profile}.package.{setting}")]);
+        }
+    }
 
     // Most of an ordinary static file is the standard library's backtrace printer, so the library is
     // compiled from its source with that feature off. Cargo offers this only as an unstable option.
@@ -62,4 +68,29 @@ pub fn command(workspace: &Workspace, toolchain: &Toolchain, target: Target) -> 
     }
     command.env("CARGO_ENCODED_RUSTFLAGS", flags.encode()?);
     Ok(command)
+}
+
+/// The settings for a package that has an `opt-level` under `[package.metadata.mcplet]`. In
+/// `[profile.dist.package]` it would make `cargo install` of the workspace's other members warn.
+fn overrides(package: &Value, strip: &str) -> Vec<String> {
+    let (name, level) = (&package["name"], &package["metadata"]["mcplet"]["opt-level"]);
+    if level.is_null() {
+        return Vec::new();
+    }
+    // Cargo forgets the profile's `strip` for a package that has settings of its own.
+    vec![format!("{name}.opt-level={level}"), format!("{name}.{strip}")]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn only_a_package_that_names_an_opt_level_gets_settings_of_its_own() {
+        let of = |metadata| overrides(&json!({"name": "a", "metadata": metadata}), "strip=false");
+        let small = of(json!({"mcplet": {"opt-level": "z"}}));
+        assert_eq!(small, [r#""a".opt-level="z""#, r#""a".strip=false"#]);
+        assert_eq!(of(json!(null)), [""; 0]);
+    }
 }

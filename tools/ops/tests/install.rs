@@ -117,6 +117,52 @@ fn runit_with_openssh_is_installed_updated_and_left_as_it_was() {
     install_update_and_uninstall("runit", "cat /var/log/messages");
 }
 
+/// `ann` deploys from the guest to itself, where her own key logs in as `admin`.
+fn deploy(guest: &Guest, admin: &str) {
+    guest.copy("deploy", "/srv/deploy");
+    guest.run(&format!(
+        r"echo ann:x:1500:1500::/home/ann:/bin/sh >>/etc/passwd
+        mkdir -p /home/ann/.ssh ~{admin}/.ssh; cd /home/ann/.ssh
+        ssh-keygen -qt ed25519 -N '' -f id_ed25519; cp id_ed25519.pub ~{admin}/.ssh/authorized_keys
+        printf 'Host pi\nHostName 127.0.0.1\nStrictHostKeyChecking accept-new\n' >config
+        chown -R ann /home/ann"
+    ));
+    let as_ann = "HOME=/home/ann MCPLET_OPS=/usr/local/bin/mcplet-ops \
+        setpriv --reuid ann --regid 1500 --clear-groups";
+    let deploy = format!("{as_ann} sh /srv/deploy {admin}@pi");
+    assert_mentions(guest.run(&format!("{deploy} --dry-run")), "dry run");
+    guest.run("test ! -e /home/ann/.ssh/mcplet -a ! -e /etc/mcplet-ops");
+    assert_mentions(guest.fails(&format!("{deploy} --allow-lgo x")), "unknown option");
+
+    let log = "/srv/ann's $HOME; x.log";
+    let done = guest.run(&format!(r#"{deploy} --allow-log "{}""#, log.replace('$', r"\$")));
+    let [_, ssh] = done.split("claude mcp add pi -- ").collect::<Vec<_>>()[..] else {
+        panic!("{done}")
+    };
+    assert!(!done.contains("PROBLEM  the keys"), "{done}");
+    let identity = guest.ops(&format!("{as_ann} sh -c '{ssh}'")).call("whoami", json!({}));
+    assert_eq!(identity["account"], "mcplet-ops");
+    assert_eq!(identity["allowed_logs"], json!(["kernel", log]));
+    assert_mentions(guest.run(&deploy), "nothing to change");
+    assert_eq!(guest.run("find /tmp -name 'mcplet-ops.*' -o -name 'tmp.*'"), "");
+}
+
+#[test]
+#[ignore = "needs root and tests/guests/install.sh"]
+fn one_command_sets_up_a_host_through_sudo() {
+    let guest = Guest::host("runit");
+    guest.run("useradd -mp '*' pi; echo 'pi ALL=(root) NOPASSWD: ALL' >/etc/sudoers.d/pi");
+    deploy(&guest, "pi");
+}
+
+#[test]
+#[ignore = "needs root and tests/guests/install.sh"]
+fn one_command_sets_up_a_router_that_has_dropbear_and_no_sudo() {
+    let guest = Guest::host("initd");
+    guest.run("usermod --shell /bin/ash root");
+    deploy(&guest, "root");
+}
+
 #[test]
 #[ignore = "needs root and tests/guests/install.sh"]
 fn runit_services_in_another_directory_are_named_in_the_policy() {

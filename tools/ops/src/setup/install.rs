@@ -36,7 +36,9 @@ pub fn install(options: Options) -> std::result::Result<ExitCode, Stop> {
         for problem in doctor::installed().iter().filter(|finding| finding.is_problem()) {
             say(problem);
         }
-        say(ssh.how_to_connect(options.key_files.first().map(String::as_str)));
+        if !options.no_next_steps {
+            say(ssh.how_to_connect(options.key_files.first().map(String::as_str)));
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

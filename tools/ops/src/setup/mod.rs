@@ -25,7 +25,7 @@ const PROGRAM: &str = "/usr/local/libexec/mcplet-ops";
 
 pub const HELP: &str = "
 Commands, in place of serving:
-  install --key FILE [--allow-… …] [--dry-run]
+  install --key FILE [--allow-… …] [--dry-run] [--no-next-steps]
                         as root: make an account that this public key reaches over SSH,
                         and that can start only this server; run it again to update
   uninstall [--dry-run] as root: remove what install made
@@ -63,7 +63,7 @@ pub fn run(words: &[String]) -> Option<ExitCode> {
     let (name, words) = words.split_first()?;
     let (command, own): (fn(Options) -> _, &[_]) = match name.as_str() {
         _ if words.iter().any(|word| word == "--help" || word == "-h") => return None,
-        "install" => (install::install, &["--key", "--dry-run"]),
+        "install" => (install::install, &["--key", "--dry-run", "--no-next-steps"]),
         "uninstall" => (install::uninstall, &["--dry-run"]),
         "doctor" => (doctor::doctor, &["--policy"]),
         _ => return None,
@@ -77,6 +77,7 @@ pub fn run(words: &[String]) -> Option<ExitCode> {
 struct Options {
     key_files: Vec<String>,
     dry_run: bool,
+    no_next_steps: bool,
     entries: Vec<Entry>,
 }
 
@@ -92,7 +93,9 @@ impl Options {
             if setting.is_none() && !own.contains(&name) {
                 return Err(format!("unknown option {}; --help lists the options", Quoted(word)));
             }
-            let is_flag = setting.map_or(name == "--dry-run", |it| it.arity == Arity::Flag);
+            let is_flag = setting.map_or(matches!(name, "--dry-run" | "--no-next-steps"), |it| {
+                it.arity == Arity::Flag
+            });
             let value = match attached {
                 Some(_) if is_flag => return Err(format!("{name} takes no value")),
                 None if is_flag => "",
@@ -106,6 +109,7 @@ impl Options {
                 }
                 (None, "--key") => options.key_files.push(value.into()),
                 (None, "--policy") => options.entries.extend(policy::read(value)?),
+                (None, "--no-next-steps") => options.no_next_steps = true,
                 (None, _) => options.dry_run = true,
             }
         }

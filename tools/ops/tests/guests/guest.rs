@@ -105,6 +105,12 @@ impl Guest {
         Ops::spawn(&mut self.shell(script))
     }
 
+    /// Copies one of this package's files to `place`.
+    pub fn copy(&self, file: &str, place: &str) {
+        let file = std::fs::File::open(format!("{PACKAGE}/{file}")).unwrap();
+        output_of(self.shell(&format!("cat >{place}")).stdin(file));
+    }
+
     /// Runs the commands that the manual gives under `heading`, as they are written there.
     #[track_caller]
     pub fn follow_manual(&self, heading: &str) -> String {

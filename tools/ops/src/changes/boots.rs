@@ -40,7 +40,8 @@ pub fn read(timeline: &mut Timeline) -> Result<()> {
     let is_recorded = boots.last().is_some_and(|boot| boot.time + 60 >= started);
     let current =
         (!is_recorded).then_some(Boot { time: started, follows_shutdown: None, last_heard: None });
-    for boot in boots.iter().chain(&current) {
+    // Newest first, since events of the same second keep this order.
+    for boot in boots.iter().chain(&current).rev() {
         let mut what = String::from(match boot.follows_shutdown {
             Some(true) => "booted after a clean shutdown",
             Some(false) => "booted with no shutdown before it: a power cut, a reset or a crash",

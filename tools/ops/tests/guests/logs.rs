@@ -163,9 +163,11 @@ fn busyboxs_file_is_read_where_it_keeps_no_ring_buffer() {
 fn without_a_journal_wtmp_tells_a_shutdown_from_a_power_cut() {
     let guest = Guest::boot("initd", INITD);
     guest.wait_for("/etc/init.d/nginx status");
+    // The last two boots are in the same second, and must still come newest first.
     guest.run(
-        r#"entry() { printf '[%s] [00000] [~~  ] [%s] [~ ] [k ] [0.0.0.0 ] [%s,000000+00:00]\n' $1 $2 $(date -ud "$3 minutes ago" +%FT%T); }
-           { entry 2 reboot 90; entry 1 shutdown 50; entry 2 reboot 40; entry 2 reboot 20; } | utmpdump -r >/var/log/wtmp"#,
+        r#"now=$(date +%s)
+           entry() { printf '[%s] [00000] [~~  ] [%s] [~ ] [k ] [0.0.0.0 ] [%s,000000+00:00]\n' $1 $2 $(date -ud @$((now - $3 * 60)) +%FT%T); }
+           { entry 2 reboot 90; entry 1 shutdown 50; entry 2 reboot 20; entry 2 reboot 20; } | utmpdump -r >/var/log/wtmp"#,
     );
     assert_a_cut_follows_a_shutdown(
         guest.ops("mcplet-ops").call("recent_changes", json!({"since": "1h"})),

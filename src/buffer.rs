@@ -4,7 +4,7 @@
 //! fresh pages, which on musl cost several times the copy. What is kept spare is bounded.
 
 use std::cell::RefCell;
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
@@ -27,17 +27,21 @@ static LARGE_SPARE: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
 
 /// A `Vec<u8>` that takes its memory from the spares and gives it back.
 #[derive(Default)]
-pub(crate) struct Buffer(Vec<u8>);
+pub(crate) struct Buffer(ManuallyDrop<Vec<u8>>);
 
 impl Buffer {
     pub const fn new() -> Buffer {
-        Buffer(Vec::new())
+        Buffer::of(Vec::new())
+    }
+
+    const fn of(bytes: Vec<u8>) -> Buffer {
+        Buffer(ManuallyDrop::new(bytes))
     }
 
     /// A copy with no room to spare.
     #[cfg(feature = "http")]
     pub fn exact(bytes: &[u8]) -> Buffer {
-        Buffer(bytes.to_vec())
+        Buffer::of(bytes.to_vec())
     }
 
     #[inline(always)]
@@ -71,7 +75,7 @@ impl Buffer {
     }
 
     pub fn into_vec(mut self) -> Vec<u8> {
-        mem::take(&mut self.0)
+        mem::take(&mut *self.0)
     }
 
     #[cold]
@@ -86,8 +90,10 @@ impl Buffer {
             None
         };
         if let Some(spare) = spare {
-            let old = Buffer(mem::replace(&mut self.0, spare));
-            self.0.extend_from_slice(&old);
+            let old = mem::replace(self, Buffer::of(spare));
+            if !old.is_empty() {
+                self.0.extend_from_slice(&old);
+            }
         }
         if self.0.capacity() < needed {
             self.0.reserve(more.max(256));
@@ -139,7 +145,7 @@ impl Drop for Buffer {
     #[inline]
     fn drop(&mut self) {
         if self.0.capacity() > 0 {
-            recycle(mem::take(&mut self.0));
+            recycle(mem::take(&mut *self.0));
         }
     }
 }
@@ -187,7 +193,7 @@ impl Drop for TextBuffer {
     #[inline(never)]
     fn drop(&mut self) {
         // As a `Buffer`, the memory goes back to the spares.
-        drop(Buffer(mem::take(&mut self.0).into_bytes()));
+        drop(Buffer::of(mem::take(&mut self.0).into_bytes()));
     }
 }
 

@@ -61,25 +61,23 @@ impl Turn {
 
     /// Polls the job once, on this thread. `done` comes before anyone hears of the end.
     pub fn run(&self, waker: &Waker, done: impl FnOnce()) {
-        let job = lock(&self.0).job.take();
-        let polled =
-            job.map(|mut job| (Pin::new(&mut job).poll(&mut Context::from_waker(waker)), job));
+        let mut job = lock(&self.0).job.take();
+        let mut outcome = None;
+        if let Some(job) = &mut job
+            && let Poll::Ready(ended) = Pin::new(job).poll(&mut Context::from_waker(waker))
+        {
+            outcome = Some(ended);
+        }
         done();
         let mut state = lock(&self.0);
-        let unwanted = match polled {
-            Some((poll, job)) if !state.is_abandoned => {
-                state.job = Some(job);
-                if let Poll::Ready(outcome) = poll {
-                    state.outcome = Some(outcome);
-                }
-                None
-            }
-            unwanted => unwanted,
-        };
+        if job.is_some() && !state.is_abandoned {
+            (state.job, state.outcome) = (job.take(), outcome.take());
+        }
         state.is_on_thread = false;
         let (thread, driver) = (state.thread.take(), state.driver.take());
         drop(state);
-        drop((unwanted, thread));
+        drop(outcome);
+        drop((job, thread));
         driver.into_iter().for_each(Waker::wake);
     }
 

@@ -8,7 +8,7 @@ use smol::future::Boxed;
 
 use super::auth::{Authenticator, NEEDS_AUTHENTICATION, Verification, bearer, challenge};
 use super::guard::Guard;
-use super::head::{Head, Name, is, split};
+use super::head::{Head, Name, has_type, is};
 use super::rate::Limiter;
 use super::response::{Headers, Piece, Rejection};
 use crate::call::{Context, Principal, Remote, Sender, Streams};
@@ -332,8 +332,7 @@ pub(super) fn preflight(head: &Head<'_>, mut headers: Headers) -> Piece {
 /// A web page can POST `text/plain` with no CORS preflight, so only JSON is accepted.
 #[inline]
 fn check_media_types(head: &Head<'_>) -> Result<(), Rejection> {
-    if !head.get(Name::ContentType).is_some_and(|kind| is(split(kind, b';').0, "application/json"))
-    {
+    if !head.get(Name::ContentType).is_some_and(|kind| has_type(kind, "application/json")) {
         Err(Rejection::new(415, "send `Content-Type: application/json`"))
     } else if head.get(Name::ContentEncoding).is_some_and(|coding| !is(coding, "identity")) {
         Err(Rejection::new(415, "send the body without a Content-Encoding"))

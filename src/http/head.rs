@@ -86,20 +86,32 @@ pub(crate) struct Head<'a> {
 pub(super) fn is(text: &[u8], word: &str) -> bool {
     #[inline(never)]
     fn folds_to(text: &[u8], word: &[u8]) -> bool {
-        // Eight bytes at a time, ignoring the bit of case wherever the word has a letter.
+        // Several bytes at a time, ignoring the bit of case wherever the word has a letter.
         let same = |own: u64, wanted: u64| {
             (own ^ wanted) & !(wanted & wanted >> 1 & 0x2020_2020_2020_2020) == 0
+        };
+        let eights = |own: &[u8; 8], wanted: &[u8; 8]| {
+            same(u64::from_le_bytes(*own), u64::from_le_bytes(*wanted))
         };
         let (Some(own_last), Some(last)) = (text.last_chunk(), word.last_chunk()) else {
             return text.iter().zip(word).all(|(&own, &wanted)| same(own.into(), wanted.into()));
         };
-        let eights = text.as_chunks().0.iter().zip(word.as_chunks().0);
-        eights.fold(
-            same(u64::from_le_bytes(*own_last), u64::from_le_bytes(*last)),
-            |all, (own, wanted)| all & same(u64::from_le_bytes(*own), u64::from_le_bytes(*wanted)),
-        )
+        let (own, wanted) = (&text[..text.len() - 1], &word[..word.len() - 1]);
+        eights(own_last, last)
+            && own.as_chunks().0.iter().zip(wanted.as_chunks().0).all(|(a, b)| eights(a, b))
     }
-    text.len() == word.len() && folds_to(text, word.as_bytes())
+    // Most words of one length differ in their first byte already.
+    let initial = |bytes: &[u8]| bytes.first().map(|byte| byte | 0x20);
+    let word = word.as_bytes();
+    text.len() == word.len() && initial(text) == initial(word) && folds_to(text, word)
+}
+
+/// Whether a `Content-Type`, or an item of `Accept`, is of this type, whatever its parameters.
+#[inline(always)]
+pub(super) fn has_type(value: &[u8], kind: &str) -> bool {
+    value.split_at_checked(kind.len()).is_some_and(|(own, rest)| {
+        is(own, kind) && matches!(rest.trim_ascii_start(), [] | [b';', ..])
+    })
 }
 
 /// What stands before the first `mark`, trimmed, and what follows it.
@@ -111,6 +123,15 @@ pub(super) fn split(text: &[u8], mark: u8) -> (&[u8], &[u8]) {
 
 fn items(list: &[u8]) -> impl Iterator<Item = &[u8]> {
     list.split(|&byte| byte == b',').map(<[u8]>::trim_ascii)
+}
+
+/// Whether an item of `Accept` has the weight zero.
+fn is_refused(range: &[u8]) -> bool {
+    let weight = range.iter().rev().take_while(|byte| matches!(byte, b'0' | b'.')).count();
+    let Some(rest) = range[..range.len() - weight].trim_ascii_end().strip_suffix(b"=") else {
+        return false;
+    };
+    matches!(rest.trim_ascii_end(), [rest @ .., b'q' | b'Q'] if rest.trim_ascii_end().ends_with(b";"))
 }
 
 #[cold]
@@ -125,18 +146,12 @@ fn repeated(name: &str) -> Rejection {
 }
 
 impl<'a> Head<'a> {
-    /// `target` may have a query, and may be a whole URL, whose host then overrides `Host`.
-    /// `passed` are the names of the headers to keep for calls, in lower case.
+    /// A head with nothing in it. It is large, so it is [read](Head::read) in place.
     #[inline]
-    pub fn new(
-        method: &'a str,
-        target: &'a str,
-        headers: impl Iterator<Item = (&'a str, &'a [u8])>,
-        passed: &[String],
-    ) -> Result<Head<'a>, Rejection> {
-        let mut head = Head {
-            method,
-            path: split(target.as_bytes(), b'?').0,
+    pub fn empty() -> Head<'a> {
+        Head {
+            method: "",
+            path: b"",
             asks_to_close: false,
             is_forwarded: false,
             has_accept: false,
@@ -145,22 +160,35 @@ impl<'a> Head<'a> {
             params: Vec::new(),
             passed: Vec::new(),
             values: [None; NAMES.len()],
-        };
+        }
+    }
+
+    /// `target` may have a query, and may be a whole URL, whose host then overrides `Host`.
+    /// `passed` are the names of the headers to keep for calls, in lower case.
+    #[inline]
+    pub fn read(
+        &mut self,
+        method: &'a str,
+        target: &'a str,
+        headers: impl Iterator<Item = (&'a str, &'a [u8])>,
+        passed: &[String],
+    ) -> Result<(), Rejection> {
         for (name, value) in headers {
-            head.add(name, value)?;
+            self.add(name, value)?;
             if passed.iter().any(|wanted| name.eq_ignore_ascii_case(wanted)) {
-                head.pass(name, value)?;
+                self.pass(name, value)?;
             }
         }
-        if !head.path.starts_with(b"/")
-            && let Some(rest) = split(head.path, b':').1.strip_prefix(b"//")
+        let mut path = split(target.as_bytes(), b'?').0;
+        if !path.starts_with(b"/")
+            && let Some(rest) = split(path, b':').1.strip_prefix(b"//")
         {
             let host = split(rest, b'/').0;
-            head.set_host(host);
-            head.path = &rest[host.len()..];
+            self.set_host(host);
+            path = &rest[host.len()..];
         }
-        head.path = head.path.strip_suffix(b"/").unwrap_or(head.path);
-        Ok(head)
+        (self.method, self.path) = (method, path.strip_suffix(b"/").unwrap_or(path));
+        Ok(())
     }
 
     /// The host that the target names, which overrides `Host`.
@@ -210,17 +238,18 @@ impl<'a> Head<'a> {
     }
 
     fn accept(&mut self, range: &[u8]) {
-        let (kind, parameters) = split(range, b';');
-        let (name, weight) = split(parameters, b'=');
-        if is(name, "q") && weight.iter().all(|byte| matches!(byte, b'0' | b'.')) {
+        if is_refused(range) {
             return;
         }
-        let any = kind == b"*/*";
-        self.takes_json |= any || is(kind, "application/json") || is(kind, "application/*");
-        if is(kind, "text/event-stream") {
+        if has_type(range, "application/json") || has_type(range, "application/*") {
+            self.takes_json = true;
+        } else if has_type(range, "text/event-stream") {
             self.streams = Streams::Wanted;
-        } else if (any || is(kind, "text/*")) && self.streams == Streams::Refused {
-            self.streams = Streams::Tolerated;
+        } else if has_type(range, "*/*") || has_type(range, "text/*") {
+            self.takes_json |= range.starts_with(b"*");
+            if self.streams == Streams::Refused {
+                self.streams = Streams::Tolerated;
+            }
         }
     }
 }

@@ -95,7 +95,8 @@ impl<'a> Json<'a> {
 
     /// The text of a string.
     pub fn as_str(self) -> Option<Text<'a>> {
-        let inside = self.0.strip_prefix('"')?.strip_suffix('"')?;
+        let inside = self.0.strip_prefix('"')?;
+        let inside = inside.get(..inside.len().wrapping_sub(1))?;
         // Names are short, and looking at their bytes is quicker than setting up a scan.
         if inside.len() <= 32 && !inside.bytes().any(|byte| byte == b'\\') {
             return Some(Text::borrowed(inside));

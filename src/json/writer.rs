@@ -15,9 +15,14 @@ const SHORT: usize = 16 * WIDTH;
 #[derive(Default)]
 pub struct Writer {
     pub(crate) bytes: Buffer,
+    /// Boxed, since a writer is moved often and seldom has any.
+    notes: Option<Box<Notes>>,
+}
+
+#[derive(Default)]
+struct Notes {
     /// Why the first value that had to be written as `null` could not be written as it was.
-    #[expect(clippy::box_collection, reason = "a writer is moved often, and seldom fails")]
-    failure: Option<Box<String>>,
+    failure: Option<String>,
     is_for_saving: bool,
 }
 
@@ -30,28 +35,28 @@ impl fmt::Debug for Writer {
 impl Writer {
     /// An empty writer.
     pub const fn new() -> Writer {
-        Writer { bytes: Buffer::new(), failure: None, is_for_saving: false }
+        Writer { bytes: Buffer::new(), notes: None }
     }
 
     /// A writer whose text the program keeps for itself.
     pub(crate) fn for_saving() -> Writer {
-        Writer { is_for_saving: true, ..Writer::new() }
+        Writer { notes: Some(Notes { failure: None, is_for_saving: true }.into()), ..Writer::new() }
     }
 
     #[doc(hidden)]
     pub fn is_for_saving(&self) -> bool {
-        self.is_for_saving
+        self.notes.as_ref().is_some_and(|notes| notes.is_for_saving)
     }
 
     /// What was wrong with a value that could not be written, to follow "the value".
     pub(crate) fn failure(&self) -> Option<&str> {
-        self.failure.as_deref().map(String::as_str)
+        self.notes.as_ref()?.failure.as_deref()
     }
 
     /// Writes `null` in place of a value that cannot be written.
     #[cold]
     pub(crate) fn fail(&mut self, failure: String) -> &mut Self {
-        self.failure.get_or_insert_with(|| failure.into());
+        self.notes.get_or_insert_default().failure.get_or_insert(failure);
         self.null()
     }
 

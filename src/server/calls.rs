@@ -5,7 +5,7 @@ use super::exchange::Outbox;
 use super::request::{Request, require_text};
 use super::run::{Function, run};
 use super::running::Handled;
-use crate::entry::{List, completion};
+use crate::entry::{Entry, List, completion};
 use crate::json::{Json, Kind};
 use crate::rpc::{Fault, Member, unique_member};
 use crate::text::excerpt;
@@ -43,7 +43,7 @@ pub(super) fn run_body(
     {
         return Err(Fault::bad_state());
     }
-    let cache = variables.map(|_| entry.read_cache());
+    let cache = variables.map(|_| Entry::read_cache as _);
     run(
         request,
         entry,

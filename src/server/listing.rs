@@ -96,7 +96,7 @@ pub(super) fn list(request: &Request<'_>, out: &mut Outbox) -> Result<Handled, F
         cost: item.listing_cost.as_ref().unwrap_or(&item.cost),
         variables: Some("{}"),
         list: List::Prompts,
-        cache: Some(Cache::NONE),
+        cache: Some(|_| Cache::NONE),
     };
     run(request, item.entry, function, out)
 }

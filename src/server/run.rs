@@ -23,7 +23,8 @@ pub(super) struct Function<'a, S> {
     pub variables: Option<&'a str>,
     /// Decides how an error is sent: for tools as `isError`, otherwise as a JSON-RPC error.
     pub list: List,
-    pub cache: Option<Cache>,
+    /// How its result may be cached, if it is of a kind that says so.
+    pub cache: Option<fn(&Entry) -> Cache>,
 }
 
 /// Starts a call, and replies if it ends at once with nothing to send before its reply.
@@ -58,7 +59,7 @@ pub(super) fn run(
     let mut started = Started {
         call,
         cost: function.cost.clone(),
-        entry_number: entry.number(),
+        entry,
         list: function.list,
         cache: function.cache,
         arrived: request.arrived.take(),
@@ -69,7 +70,7 @@ pub(super) fn run(
         true => Work::blocking(
             &started.call,
             job,
-            request.holder().thread(Limit::BlockingThreads, started.entry_number),
+            request.holder().thread(Limit::BlockingThreads, entry.number()),
             is_light,
         ),
         false => Work::Async(job),
@@ -90,7 +91,8 @@ pub(super) fn run(
         }
     }
     if let Some(needed) = started.missing_reply_room() {
-        started.reply_room = admission.take(request.holder().bytes(Kind::Reply, needed)).ok();
+        let room = admission.take(request.holder().bytes(Kind::Reply, needed));
+        started.reply_room = room.ok().map(Box::new);
     }
     if started.missing_reply_room().is_some() {
         // The expected reply does not fit `buffered-bytes`. The job stays unpolled until it does,

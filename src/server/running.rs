@@ -12,7 +12,7 @@ use super::runtime::Runtime;
 use crate::admission::{Claim, Cost, Holder, Kind, Lease, Wanted};
 use crate::buffer::SMALL;
 use crate::call::{Call, Event, Job, Outcome, Reply, Work};
-use crate::entry::{Cache, List, tool_error_reply};
+use crate::entry::{Cache, Entry, List, tool_error_reply};
 use crate::error::{Cause, Error, Result};
 use crate::limits::Limit;
 use crate::revision::Revision;
@@ -40,21 +40,21 @@ pub(crate) enum Handled {
     Full,
 }
 
-/// A call that has been admitted, and what is needed to reply to it.
+/// A call that has been admitted, and what is needed to reply to it. It is moved often, and up to
+/// 64 bytes that takes no loop.
 pub(crate) struct Started {
     pub(super) call: Call,
     pub(super) cost: Arc<Cost>,
-    /// The [number](crate::entry::Entry::number) of its entry.
-    pub(super) entry_number: usize,
+    pub(super) entry: &'static Entry,
     /// Decides how an error is sent: for tools as `isError`, otherwise as a JSON-RPC error.
     pub(super) list: List,
-    pub(super) cache: Option<Cache>,
+    pub(super) cache: Option<fn(&Entry) -> Cache>,
     /// When it arrived, until the hooks have been told of its end.
     pub(super) arrived: Option<Instant>,
     /// Whether later messages, `notifications/cancelled` and answers to questions, can reach it.
     pub(super) is_addressable: bool,
     /// `buffered-bytes` reserved for the reply, going by the size of the entry's recent replies.
-    pub(super) reply_room: Option<Lease>,
+    pub(super) reply_room: Option<Box<Lease>>,
 }
 
 /// How far a call that did not end at once has come.
@@ -92,7 +92,7 @@ impl Started {
         if let Some((outcome, job)) = self.call.take_outcome() {
             return self.end_at_once(runtime, outcome, job, out);
         }
-        let thread = self.call.holder().thread(Limit::BlockingThreads, self.entry_number);
+        let thread = self.call.holder().thread(Limit::BlockingThreads, self.entry.number());
         let work = Work::lingering(&self.call, thread);
         self.note_slow(true);
         self.into_exchange(runtime, Stage::Working(work))
@@ -108,7 +108,7 @@ impl Started {
         out: &mut Outbox,
     ) -> Handled {
         if let Some(job) = job {
-            job.recycle(self.entry_number);
+            job.recycle(self.entry.number());
         }
         if !self.call.mailbox().is_unused() {
             return self.into_exchange(runtime, Stage::Ended(Some(outcome)));
@@ -152,7 +152,7 @@ impl Started {
     #[inline]
     pub(super) fn missing_reply_room(&self) -> Option<usize> {
         let needed = self.cost.reply_room(|| self.call.holder());
-        let held = self.reply_room.as_ref().map_or(0, Lease::amount);
+        let held = self.reply_room.as_deref().map_or(0, Lease::amount);
         (needed > 2 * held && self.call.message().text.len() <= SMALL).then_some(needed)
     }
 
@@ -174,7 +174,8 @@ impl Started {
                         || self.call.holder(),
                     );
                 }
-                runtime.envelope(revision, self.cache).write(message.id(), reply, out);
+                let cache = self.cache.map(|cache| cache(self.entry));
+                runtime.envelope(revision, cache).write(message.id(), reply, out);
                 Replied::Result
             }
             Err(fault) => write_error(fault, message.id(), revision, out),
@@ -248,7 +249,7 @@ impl Running {
                             self.holder.bytes(Kind::Reply, needed),
                         );
                         match self.wanted.poll(admission, claim, cx) {
-                            Poll::Ready(room) => self.started.reply_room = Some(room),
+                            Poll::Ready(room) => self.started.reply_room = Some(room.into()),
                             Poll::Pending if self.may_wait => return Poll::Pending,
                             Poll::Pending => {
                                 let busy = admission.busy(Limit::BufferedBytes);

@@ -48,6 +48,14 @@ enum Place {
     NextRound,
 }
 
+/// The queue in which a future waits. The two take turns, however long each is.
+#[derive(Clone, Copy)]
+pub(crate) enum Lane {
+    Main,
+    #[cfg(feature = "http")]
+    Crowd,
+}
+
 pub(crate) struct Executor {
     spawner: Spawner,
     block_on: BlockOn,
@@ -57,13 +65,12 @@ pub(crate) struct Executor {
 #[derive(Default)]
 struct State {
     front: Option<Runnable>,
-    queue: VecDeque<Runnable>,
+    /// One for each [`Lane`].
+    lanes: [Queue; 2],
     /// Futures that take long turns. However many there are, they get one turn for each
     /// [`LONG_TURN`] of the others.
     backlog: VecDeque<Runnable>,
     short_turns: usize,
-    /// Futures that go on once the thread has looked for I/O, behind those that it finds.
-    next_round: VecDeque<Runnable>,
     /// The thread, while it waits for the queue.
     sleeper: Option<Waker>,
     /// Every future that has not ended, so that closing can drop them.
@@ -72,9 +79,16 @@ struct State {
     is_closed: bool,
 }
 
+#[derive(Default)]
+struct Queue {
+    ready: VecDeque<Runnable>,
+    /// Futures that go on once the thread has looked for I/O, behind those that it finds.
+    next_round: VecDeque<Runnable>,
+}
+
 impl State {
     fn start_round(&mut self) {
-        self.queue.append(&mut self.next_round);
+        self.lanes.iter_mut().for_each(|lane| lane.ready.append(&mut lane.next_round));
     }
 
     /// The next future, and how many turns it counts for.
@@ -82,14 +96,16 @@ impl State {
         if let Some(runnable) = self.front.take() {
             return Some((runnable, 1));
         }
-        if (self.short_turns >= LONG_TURN || self.queue.is_empty())
-            && let Some(runnable) = self.backlog.pop_front()
-        {
-            self.short_turns = 0;
-            return Some((runnable, LONG_TURN));
+        if self.short_turns < LONG_TURN || self.backlog.is_empty() {
+            self.short_turns = self.short_turns.wrapping_add(1);
+            for lane in [self.short_turns % 2, 1 - self.short_turns % 2] {
+                if let Some(runnable) = self.lanes[lane].ready.pop_front() {
+                    return Some((runnable, 1));
+                }
+            }
         }
-        self.short_turns = self.short_turns.saturating_add(1);
-        Some((self.queue.pop_front()?, 1))
+        self.short_turns = 0;
+        Some((self.backlog.pop_front()?, LONG_TURN))
     }
 }
 
@@ -135,6 +151,10 @@ impl Executor {
 
     /// Dropping the task drops the future.
     pub fn spawn(self: &Arc<Executor>, future: Boxed<()>) -> io::Result<Task<()>> {
+        self.spawn_in(Lane::Main, future)
+    }
+
+    pub fn spawn_in(self: &Arc<Executor>, lane: Lane, future: Boxed<()>) -> io::Result<Task<()>> {
         self.start()?;
         let key = lock(&self.state).tasks.insert(None);
         let (listed, executor) = (Listed(self.clone(), key), self.clone());
@@ -142,7 +162,8 @@ impl Executor {
             let _listed = listed;
             future.await;
         };
-        let (runnable, task) = async_task::spawn(future, move |runnable| executor.push(runnable));
+        let (runnable, task) =
+            async_task::spawn(future, move |runnable| executor.push(lane, runnable));
         lock(&self.state).tasks[key] = Some(runnable.waker());
         runnable.schedule();
         Ok(task)
@@ -165,12 +186,12 @@ impl Executor {
         std::iter::from_fn(pop).for_each(drop);
     }
 
-    fn push(&self, runnable: Runnable) {
+    fn push(&self, lane: Lane, runnable: Runnable) {
         let mut state = lock(&self.state);
         match PLACE.get() {
             Place::Front if state.front.is_none() => state.front = Some(runnable),
-            Place::Back | Place::Front => state.queue.push_back(runnable),
-            Place::NextRound => state.next_round.push_back(runnable),
+            Place::Back | Place::Front => state.lanes[lane as usize].ready.push_back(runnable),
+            Place::NextRound => state.lanes[lane as usize].next_round.push_back(runnable),
             Place::Backlog => state.backlog.push_back(runnable),
         }
         let sleeper = state.sleeper.take();
@@ -185,7 +206,9 @@ impl Executor {
             return Poll::Ready(None);
         }
         match state.pop() {
-            None if state.next_round.is_empty() => state.sleeper = Some(cx.waker().clone()),
+            None if state.lanes.iter().all(|lane| lane.next_round.is_empty()) => {
+                state.sleeper = Some(cx.waker().clone())
+            }
             None => cx.waker().wake_by_ref(),
             runnable => return Poll::Ready(runnable),
         }
@@ -253,6 +276,23 @@ mod tests {
 
     impl Blocking for Nothing {
         fn run(&self) {}
+    }
+
+    #[test]
+    fn a_newcomer_does_not_wait_for_the_whole_crowd() {
+        let (executor, (sender, turns)) = (Executor::new(Spawner::default()), channel());
+        let own = executor.clone();
+        let start = async move {
+            for lane in [Lane::Crowd; 1000].into_iter().chain([Lane::Main]) {
+                let sender = sender.clone();
+                let turn = async move { sender.send(lane).unwrap_or_default() };
+                own.spawn_in(lane, Box::pin(turn)).unwrap().detach();
+            }
+        };
+        executor.spawn(Box::pin(start)).unwrap().detach();
+        let waited = turns.iter().position(|lane| matches!(lane, Lane::Main));
+        executor.close();
+        assert!(matches!(waited, Some(0 | 1)), "{waited:?}");
     }
 
     #[test]

@@ -15,7 +15,7 @@ mod tokio;
 
 pub(crate) use executor::{Blocking, Executor};
 #[cfg(feature = "http")]
-pub(crate) use executor::{run_next, yield_round, yield_to_backlog};
+pub(crate) use executor::{Lane, run_next, yield_round, yield_to_backlog};
 pub(crate) use pool::Pool;
 pub(crate) use spawner::Spawner;
 pub(crate) use standby::Standby;

@@ -172,8 +172,8 @@ impl Shared {
             length += name.as_str().len() + ": \r\n".len() + value.len();
             (name.as_str(), value.as_bytes())
         });
-        let mut head =
-            Head::new(parts.method.as_str(), target, headers, self.endpoint.passed_headers())?;
+        let mut head = Head::empty();
+        head.read(parts.method.as_str(), target, headers, self.endpoint.passed_headers())?;
         if length > self.endpoint.context().limit(Limit::HeadBytes) {
             return Err(self.endpoint.gate().head_too_long());
         }

@@ -13,19 +13,15 @@ use crate::http::pace::STRIDE;
 use crate::limits::Limit;
 use crate::threads::{run_next, yield_to_backlog};
 
-pub(super) async fn serve(mut link: Link, mut framing: Framing) {
-    let _ = serve_requests(&mut link, &mut framing).await;
-}
-
-async fn serve_requests(link: &mut Link, framing: &mut Framing) -> Result<(), Gone> {
+pub(super) async fn serve(link: &mut Link, framing: &mut Framing) -> Result<(), Gone> {
     // A new connection's request is usually there already.
     let (mut next, mut served) = (read(link, framing)?, 0);
     loop {
         // The rarer futures are boxed, so that an idle connection does not carry room for them.
         next = match next {
-            Next::Run(started, format) => {
-                run_next(started.function()).await;
-                framing.resume(started, format)
+            Next::Run(function) => {
+                run_next(function).await;
+                framing.advance()
             }
             Next::Relay(exchange) => Box::pin(relay(link, framing, exchange)).await?,
             Next::Verify(verifying) => {
@@ -45,34 +41,43 @@ async fn serve_requests(link: &mut Link, framing: &mut Framing) -> Result<(), Go
                 let is_pipelining = framing.requests - served > 1;
                 served = framing.requests;
                 if !is_pipelining && link.read_eagerly(&mut framing.input).await? {
-                    next = framing.advance();
-                    continue;
+                    framing.advance()
+                } else {
+                    await_request(link, framing, is_pipelining).await?
                 }
-                let (shared, since) = (link.shared(), Instant::now());
-                let idle = shared.endpoint.context().duration(Limit::IdleSeconds);
-                if link.is_guest() {
-                    if !Box::pin(link.readable_or_evicted(since + GRACE)).await? {
-                        let busy =
-                            link.shared().endpoint.context().admission().busy(Limit::Connections);
-                        next = framing.abort(busy.into());
-                        continue;
-                    }
-                } else if !link.readable(since + GRACE).await
-                    && !Box::pin(link.readable_or_evicted(since + idle)).await?
-                {
-                    return Ok(());
-                } else if is_pipelining {
-                    yield_to_backlog().await;
-                }
-                read(link, framing)?
             }
             Next::Read(need) => Box::pin(read_rest(link, framing, need)).await?,
-            Next::Close { unread } => {
+            Next::Close => return link.flush(framing).await,
+            Next::CloseGently => {
                 link.flush(framing).await?;
-                return if unread { Box::pin(link.close_gently()).await } else { Ok(()) };
+                return Box::pin(link.close_gently()).await;
             }
         };
     }
+}
+
+/// Waits until the next request begins, and reads it.
+async fn await_request(
+    link: &mut Link,
+    framing: &mut Framing,
+    is_pipelining: bool,
+) -> Result<Next, Gone> {
+    let since = Instant::now();
+    if link.is_guest() {
+        if !link.readable_or_evicted(since + GRACE).await? {
+            let admission = link.shared().endpoint.context().admission();
+            return Ok(framing.abort(admission.busy(Limit::Connections).into()));
+        }
+    } else if !link.readable(since + GRACE).await {
+        let idle = link.shared().endpoint.context().duration(Limit::IdleSeconds);
+        if !link.readable_or_evicted(since + idle).await? {
+            return Err(Gone);
+        }
+    }
+    if is_pipelining {
+        yield_to_backlog().await;
+    }
+    read(link, framing)
 }
 
 fn read(link: &Link, framing: &mut Framing) -> Result<Next, Gone> {

@@ -54,11 +54,11 @@ fn status_line(status: u16) -> &'static str {
 }
 
 impl Encoding {
-    /// Appends a piece to `out`, which has no tail. `now` is in milliseconds since 1970.
+    /// Moves a piece to the end of `out`, which has no tail. `now` is in milliseconds since 1970.
     ///
     /// The length of a stream is not known, so HTTP/1.1 gets chunks and HTTP/1.0 a close.
     #[inline]
-    pub fn write(self, piece: Piece, now: u64, out: &mut Outbox) {
+    pub fn write(self, piece: &mut Piece, now: u64, out: &mut Outbox) {
         let Piece { head, body, is_last } = piece;
         out.text.bytes.reserve(body.text.bytes.len() + 512);
         let is_stream = head.as_ref().is_none_or(|head| head.content == Content::Events);
@@ -84,11 +84,11 @@ impl Encoding {
             out.text.raw(&format!("{:x}\r\n", body.len()));
         }
         out.text.append(&body.text);
-        out.tail = body.tail;
+        std::mem::swap(&mut out.tail, &mut body.tail);
         if is_chunk {
             out.end().raw("\r\n");
         }
-        if is_chunked && is_last {
+        if is_chunked && *is_last {
             out.end().raw("0\r\n\r\n");
         }
     }

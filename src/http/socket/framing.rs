@@ -12,11 +12,12 @@ use crate::buffer::{Buffer, SMALL};
 use crate::call::{Principal, Sender};
 use crate::http::endpoint::{Answer, Carrier, Endpoint};
 use crate::http::gate::{Admitted, ConnectionInfo, Verdict};
-use crate::http::head::{Name, is};
+use crate::http::head::{Head, Name, is};
 use crate::http::relay::{Format, Relay};
 use crate::http::response::{Piece, Rejection};
 use crate::limits::Limit;
 use crate::server::{Outbox, Started};
+use crate::threads::Blocking;
 
 /// Once this many bytes of responses are unsent, they are flushed before the next pipelined request.
 const BATCH: usize = 16 << 10;
@@ -38,6 +39,8 @@ pub(super) struct Framing {
     encoding: Encoding,
     /// The request whose head has been judged and whose body is still coming.
     waiting: Option<Box<Waiting>>,
+    /// The call whose plain function is running.
+    started: Option<(Started, Format)>,
 }
 
 struct Waiting {
@@ -55,12 +58,14 @@ pub(super) enum Next {
     Read(Need),
     /// Await this, and give it to `admit`.
     Verify(Boxed<Result<Admitted, Piece>>),
-    /// Run the function, and give both to `resume`.
-    Run(Started, Format),
+    /// Run this plain function, and call `advance` again.
+    Run(Arc<dyn Blocking>),
     /// Give each piece of this to `write`.
     Relay(Box<Relay>),
-    /// Send `output`, and close. `unread` says that the client may still be sending.
-    Close { unread: bool },
+    /// Send `output`, and close.
+    Close,
+    /// The same, while the client may still be sending.
+    CloseGently,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -84,6 +89,7 @@ impl Framing {
             principal: None,
             encoding: Encoding::default(),
             waiting: None,
+            started: None,
         }
     }
 
@@ -97,28 +103,22 @@ impl Framing {
         sender.holder(self.endpoint.context().admission())
     }
 
-    /// Serves the requests in `input`, as far as they go.
-    pub fn advance(&mut self) -> Next {
-        self.serve_buffered(None)
-    }
-
-    /// Goes on after [`Next::Run`].
-    pub fn resume(&mut self, started: Started, format: Format) -> Next {
-        let answer = self.endpoint.resume(started, format);
-        let next = self.take_answer(answer);
-        self.serve_buffered(Some(next))
-    }
-
     /// Goes on after [`Next::Verify`].
     pub fn admit(&mut self, verdict: Result<Admitted, Piece>) -> Next {
         self.waiting = Some(Box::new(Waiting { verdict, body: None, decoder: Decoder::default() }));
         self.advance()
     }
 
-    #[inline]
-    fn serve_buffered(&mut self, mut next: Option<Next>) -> Next {
+    /// Serves the requests in `input`, as far as they go.
+    pub fn advance(&mut self) -> Next {
         let next = loop {
-            match next.take().map_or_else(|| self.serve_one(), Ok) {
+            let next = match self.started.take() {
+                Some((started, format)) => {
+                    Ok(self.take_answer(self.endpoint.resume(started, format)))
+                }
+                None => self.serve_one(),
+            };
+            match next {
                 Ok(Next::Continue) if self.output.len() < BATCH => {}
                 Ok(next) => break next,
                 Err(rejection) => break self.abort(rejection),
@@ -140,10 +140,10 @@ impl Framing {
         self.close_with(rejection.into_response(headers.unwrap_or_default()))
     }
 
-    fn close_with(&mut self, response: Piece) -> Next {
+    fn close_with(&mut self, mut response: Piece) -> Next {
         (self.encoding, self.input, self.served) = (Encoding::default(), Buffer::new(), 0);
-        self.write(response);
-        Next::Close { unread: true }
+        self.write(&mut response);
+        Next::CloseGently
     }
 
     /// Drops the requests that the client has sent ahead, so the connection must close after this
@@ -159,22 +159,26 @@ impl Framing {
 
     /// Adds a piece of the current response to `output`, and says what follows the last.
     #[inline]
-    pub fn write(&mut self, piece: Piece) -> Next {
+    pub fn write(&mut self, piece: &mut Piece) -> Next {
         let context = self.endpoint.context();
         self.encoding.keep_alive &= !context.is_stopping();
         self.encoding.write(piece, context.now(), &mut self.output);
         if self.encoding.keep_alive {
             Next::Continue
+        } else if self.served < self.input.len() {
+            Next::CloseGently
         } else {
-            Next::Close { unread: self.served < self.input.len() }
+            Next::Close
         }
     }
 
     #[inline]
-    fn take_answer(&mut self, answer: Answer) -> Next {
+    fn take_answer(&mut self, mut answer: Answer) -> Next {
         match answer {
-            Answer::Now(response) => self.write(response),
-            Answer::Blocking(started, format) => Next::Run(started, format),
+            Answer::Now(ref mut response) => self.write(response),
+            Answer::Blocking(started, format) => {
+                Next::Run(self.started.insert((started, format)).0.function())
+            }
             Answer::Later(relay) => Next::Relay(relay),
         }
     }
@@ -224,8 +228,9 @@ impl Framing {
             return Ok(Next::Continue);
         }
         let head_bytes = endpoint.context().limit(Limit::HeadBytes);
-        let Some(ParsedHead { head, length, mut body, is_http_1_0 }) =
-            parse(&rest[..rest.len().min(head_bytes)], endpoint.passed_headers())?
+        let mut head = Head::empty();
+        let Some(ParsedHead { length, mut body, is_http_1_0 }) =
+            parse(&rest[..rest.len().min(head_bytes)], endpoint.passed_headers(), &mut head)?
         else {
             if rest.len() >= head_bytes {
                 return Err(endpoint.gate().head_too_long());

@@ -60,7 +60,11 @@ impl Http {
                     Some(bytes) => framing.input.append(bytes),
                     None => return sent,
                 },
-                Next::Run(..) | Next::Verify(_) | Next::Relay(_) | Next::Close { .. } => {
+                Next::Run(..)
+                | Next::Verify(_)
+                | Next::Relay(_)
+                | Next::Close
+                | Next::CloseGently => {
                     return sent;
                 }
             }

@@ -41,7 +41,7 @@ const SEND: SendFlags = SendFlags::NOSIGNAL;
 #[cfg(not(target_os = "linux"))]
 const SEND: SendFlags = SendFlags::empty();
 
-/// The connection has failed or lost its place, or the client has closed it.
+/// The connection has failed, lost its place or sat unused, or the client has closed it.
 pub(super) struct Gone;
 
 pub(super) struct Link {

@@ -20,13 +20,16 @@ use crate::http::endpoint::Endpoint;
 use crate::http::gate::ConnectionInfo;
 use crate::limits::Limit;
 use crate::sys;
-use crate::threads::Executor;
+use crate::threads::{Executor, Lane};
 
 const BACKLOG: i32 = 4096;
 /// Descriptors left for tools, files, guests and the reactor.
 const RESERVED_DESCRIPTORS: usize = 128;
 /// How many connections past the limit are kept for one light request, such as `/healthz`.
 const GUESTS: usize = 24;
+/// An address's connections beyond this many take turns as one with all the rest, so that thousands
+/// which open or close together do not keep another client waiting.
+const CROWD: usize = 128;
 /// How many connections may have the kernel grow their receive buffers. That takes a quarter off the
 /// cost of a large request, but each can then pin megabytes while its next request waits.
 const AUTOTUNED_CONNECTIONS: usize = 4;
@@ -153,16 +156,18 @@ impl Acceptor {
             return Ok(());
         }
         let barred = self.accounts.as_ref().and_then(|accounts| accounts.refusal(&socket));
-        let framing = Framing::new(
+        let mut framing = Framing::new(
             endpoint.clone(),
             ConnectionInfo { remote, barred, is_guest: guest.is_some() },
         );
-        let link = Link::new(self.shared.clone(), Async::new(socket)?, remote, place);
+        let mut link = Link::new(self.shared.clone(), Async::new(socket)?, remote, place);
         let served = async move {
-            connection::serve(link, framing).await;
+            let _ = connection::serve(&mut link, &mut framing).await;
             drop(guest);
         };
-        self.executors[serial % self.executors.len()].spawn(Box::pin(served))?.detach();
+        let is_crowd = admission.used(Limit::Connections) > CROWD && held(remote.address) > CROWD;
+        let lane = if is_crowd { Lane::Crowd } else { Lane::Main };
+        self.executors[serial % self.executors.len()].spawn_in(lane, Box::pin(served))?.detach();
         Ok(())
     }
 }

@@ -13,21 +13,21 @@ pub(super) enum Body {
     Chunked,
 }
 
-pub(super) struct ParsedHead<'a> {
-    pub head: Head<'a>,
+pub(super) struct ParsedHead {
     /// In bytes.
     pub length: usize,
     pub body: Body,
     pub is_http_1_0: bool,
 }
 
-/// `None` if the head is not complete yet. After an error the connection must close, since the next
+/// Fills `head`. `None` if it is not complete yet. After an error the connection must close, since the next
 /// request's start is not known.
 #[inline]
 pub(super) fn parse<'a>(
     bytes: &'a [u8],
     passed: &[String],
-) -> Result<Option<ParsedHead<'a>>, Rejection> {
+    head: &mut Head<'a>,
+) -> Result<Option<ParsedHead>, Rejection> {
     let mut room = [MaybeUninit::uninit(); MOST_HEADERS];
     let mut request = httparse::Request::new(&mut []);
     let length = match request.parse_with_uninit_headers(bytes, &mut room) {
@@ -39,18 +39,18 @@ pub(super) fn parse<'a>(
         Err(error) => return Err(Rejection::bad_request(error)),
     };
     let headers = request.headers.iter().map(|header| (header.name, header.value));
-    let head = Head::new(
+    head.read(
         request.method.unwrap_or_default(),
         request.path.unwrap_or_default(),
         headers,
         passed,
     )?;
     let is_http_1_0 = request.version == Some(0);
-    let body = framing(&head, is_http_1_0).map_err(Rejection::bad_request)?;
+    let body = framing(head, is_http_1_0).map_err(Rejection::bad_request)?;
     if head.get(Name::Host).is_none() && !is_http_1_0 {
         return Err(Rejection::bad_request("no Host header"));
     }
-    Ok(Some(ParsedHead { head, length, body, is_http_1_0 }))
+    Ok(Some(ParsedHead { length, body, is_http_1_0 }))
 }
 
 /// Refuses whatever a proxy in front might frame differently.

@@ -76,8 +76,9 @@ pub(super) async fn relay(
             Event::Silence => relay.on_silence(),
             Event::Piece(piece) => Some(piece),
         };
-        if let Some(piece) = piece {
-            let (is_last, next) = (piece.is_last, framing.write(piece));
+        if let Some(mut piece) = piece {
+            let (is_last, next) = (piece.is_last, framing.write(&mut piece));
+            drop(piece);
             // Sent while the relay still counts as busy, or shutdown could come first.
             link.flush(framing).await?;
             if is_last {

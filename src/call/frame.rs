@@ -25,7 +25,7 @@ use crate::json::{Json, Text, Writer};
 use crate::limits::Limit;
 use crate::random::random;
 use crate::revision::Revision;
-use crate::rpc::{Member, RpcMessage, Spans, unique_member};
+use crate::rpc::{Member, RpcMessage, Spans};
 use crate::schema::Schema;
 use crate::threads::Blocking;
 
@@ -273,12 +273,12 @@ impl Call {
     /// A member of the request's `_meta`, such as `tracestate` or `baggage`.
     #[doc(alias = "_meta")]
     pub fn meta(&self, key: &str) -> Option<Json<'_>> {
-        unique_member(self.message().get(Member::Meta), key).ok()?
+        self.message().meta(key).ok()?
     }
 
     /// The W3C `traceparent` that the client sent.
     pub fn traceparent(&self) -> Option<Text<'_>> {
-        self.message().get(Member::TraceParent)?.as_str()
+        self.message().traceparent()
     }
 
     /// The value of an HTTP request header that was named to `Setup::pass_header`, in any case.

@@ -204,7 +204,7 @@ impl<'a> Event<'a> {
 
     /// The W3C `traceparent` that the client sent.
     pub fn traceparent(&self) -> Option<Text<'a>> {
-        self.text(Member::TraceParent)
+        self.message.traceparent()
     }
 }
 

@@ -1,5 +1,6 @@
 //! What an admitted request gets: an answer of HTTP's own, or the server's.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use super::auth::bearer;
@@ -25,17 +26,17 @@ pub(crate) struct Endpoint {
 
 /// What the HTTP server underneath, `socket` or `service`, can do for a request.
 #[derive(Clone, Copy)]
-pub(crate) struct Carrier {
-    /// It runs [`Answer::Blocking`]. Without this, plain functions run on the pool.
-    pub can_block: bool,
+pub(crate) struct Carrier<'a> {
+    /// Where it takes the function of [`Answer::Blocking`]. Without this, they run on the pool.
+    pub runs_next: Option<&'a Cell<Option<Started>>>,
     /// It reserved `buffered-bytes` for the body before reading it.
     pub has_room: bool,
 }
 
 pub(crate) enum Answer {
     Now(Piece),
-    /// Run the function, and give both to [`Endpoint::resume`].
-    Blocking(Started, Format),
+    /// Run the function in `runs_next`, and give both to [`Endpoint::resume`].
+    Blocking(Format),
     Later(Box<Relay>),
 }
 
@@ -73,7 +74,7 @@ impl Endpoint {
         head: &Head<'_>,
         body: &[u8],
         connection: ConnectionInfo,
-        carrier: Carrier,
+        carrier: Carrier<'_>,
     ) -> Answer {
         let Admitted { headers, route, takes_json, streams, .. } = admitted;
         let principal = match route {
@@ -107,7 +108,7 @@ impl Endpoint {
             streams,
             has_own_stream: true,
             can_wait: false,
-            can_block: carrier.can_block,
+            runs_next: carrier.runs_next,
             has_room: carrier.has_room,
             over_limit: connection.is_guest.then_some(Limit::Connections),
             routing: &Mirror { head, session_ids: &self.session_ids },
@@ -164,7 +165,7 @@ impl Endpoint {
         let replied = match handled {
             Handled::Replied(replied) => replied,
             Handled::Initialized(_) => Replied::Result,
-            Handled::Blocking(started) => return Answer::Blocking(started, format),
+            Handled::Blocking => return Answer::Blocking(format),
             Handled::Later(exchange) => {
                 return Answer::Later(Box::new(self.relay(exchange, format, head)));
             }

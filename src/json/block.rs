@@ -38,7 +38,8 @@ impl Block {
 /// The bytes that do not stand for themselves in a JSON string.
 #[inline(always)]
 pub(super) fn special<C: Compare>(bytes: C) -> C {
-    bytes.at_most(0x1f).or(bytes.equal(b'"')).or(bytes.equal(b'\\'))
+    // Flipping this bit keeps the controls among themselves, and puts the quote right after them.
+    bytes.xor(C::splat(2)).at_most(0x20).or(bytes.equal(b'\\'))
 }
 
 /// The same, and those at which U+0085, U+2028 or U+2029 may begin.

@@ -71,6 +71,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<&str, Error> {
 }
 
 /// A position in a document.
+// What its methods call out of line does not borrow it mutably, so that it can stay in registers.
 #[derive(Clone, Debug)]
 pub struct Reader<'a> {
     text: &'a str,
@@ -108,7 +109,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[cold]
+    #[inline(always)]
     fn fail(&self, at: usize, cause: Cause) -> Error {
         Error { at, cause: if at >= self.text.len() { Cause::Early } else { cause } }
     }
@@ -134,13 +135,11 @@ impl<'a> Reader<'a> {
         self.byte(self.at) == byte || self.peek_past_space() == byte
     }
 
-    #[cold]
-    #[inline(never)]
+    #[inline(always)]
     fn peek_past_space(&mut self) -> u8 {
-        while let b' ' | b'\t' | b'\n' | b'\r' = self.byte(self.at) {
-            self.at += 1;
-        }
-        self.byte(self.at)
+        let byte;
+        (self.at, byte) = past_space(self.text.as_bytes(), self.at);
+        byte
     }
 
     /// Checks that only white space is left.
@@ -178,23 +177,28 @@ impl<'a> Reader<'a> {
         Ok(byte == b',')
     }
 
-    /// Reads a member's key with `read`, and the colon after it.
+    /// Checks that a member's key is next.
     #[inline(always)]
-    fn key_by<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
-        if !self.is_next(b'"') {
-            return Err(self.fail(self.at, Cause::Key));
-        }
-        let key = read(self)?;
+    fn before_key(&mut self) -> Result<(), Error> {
+        if self.is_next(b'"') { Ok(()) } else { Err(self.fail(self.at, Cause::Key)) }
+    }
+
+    #[inline(always)]
+    fn colon(&mut self) -> Result<(), Error> {
         if !self.is_next(b':') {
             return Err(self.fail(self.at, Cause::Colon));
         }
         self.at += 1;
-        Ok(key)
+        Ok(())
     }
 
+    /// Reads a member's key, and the colon after it.
     #[inline(always)]
     pub(crate) fn key(&mut self) -> Result<Text<'a>, Error> {
-        self.key_by(Self::string)
+        self.before_key()?;
+        let key = self.string()?;
+        self.colon()?;
+        Ok(key)
     }
 
     /// Tokens begin and end at ASCII bytes, so the range is always a whole string.
@@ -226,7 +230,9 @@ impl<'a> Reader<'a> {
                 let mut more = self.open(closer)?;
                 while more {
                     if first == b'{' {
-                        self.key_by(Self::skip_string)?;
+                        self.before_key()?;
+                        self.skip_string()?;
+                        self.colon()?;
                     }
                     self.skip()?;
                     more = self.more(closer)?;
@@ -277,42 +283,23 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     fn plain_until(&mut self, at: usize) -> usize {
         let offset = at.wrapping_sub(self.marks_from);
-        if offset >= SPAN {
-            return self.find_mark(at);
+        if offset < SPAN && self.marks >> offset != 0 {
+            return at + (self.marks >> offset).trailing_zeros() as usize;
         }
-        match self.marks >> offset {
-            0 => self.find_mark(self.marks_from + SPAN),
-            marks => at + marks.trailing_zeros() as usize,
-        }
-    }
-
-    #[inline(never)]
-    fn find_mark(&mut self, at: usize) -> usize {
-        (self.marks, self.marks_from) = (block::marks_to_read(self.text.as_bytes(), at), at);
-        match self.marks {
-            0 => escape::find(self.text.as_bytes(), at + SPAN),
-            marks => at + marks.trailing_zeros() as usize,
-        }
+        self.marks_from = if offset < SPAN { self.marks_from + SPAN } else { at };
+        let end;
+        (self.marks, end) = find_mark(self.text.as_bytes(), self.marks_from);
+        end
     }
 
     #[inline(always)]
     fn skip_string(&mut self) -> Result<(), Error> {
         let mut at = self.plain_until(self.at + 1);
         if self.byte(at) != b'"' {
-            at = self.closing_quote(escape::skip(self.text.as_bytes(), at))?;
+            at = closing_quote(self.text, escape::skip(self.text.as_bytes(), at))?;
         }
         self.at = at + 1;
         Ok(())
-    }
-
-    /// Checks that a string stopped at `at` because it ends there.
-    #[inline(never)]
-    fn closing_quote(&self, at: usize) -> Result<usize, Error> {
-        match self.byte(at) {
-            b'"' => Ok(at),
-            b'\\' => Err(self.fail(at, Cause::Escape)),
-            _ => Err(self.fail(at, Cause::Control)),
-        }
     }
 
     /// Reads the string that `peek` found. It is copied only if it holds an escape.
@@ -321,16 +308,42 @@ impl<'a> Reader<'a> {
         let start = self.at + 1;
         let end = self.plain_until(start);
         if self.byte(end) != b'"' {
-            return self.unescape(start);
+            let (length, text) = escape::decode(self.slice(start, self.text.len()));
+            self.at = closing_quote(self.text, start + length)? + 1;
+            return Ok(Text::owned(text));
         }
         self.at = end + 1;
         Ok(Text::borrowed(self.slice(start, end)))
     }
+}
 
-    #[inline(never)]
-    fn unescape(&mut self, start: usize) -> Result<Text<'a>, Error> {
-        let (length, text) = escape::decode(self.slice(start, self.text.len()));
-        self.at = self.closing_quote(start + length)? + 1;
-        Ok(Text::owned(text))
+/// The first byte from `at` on that is not white space, or zero at the end, and where it is.
+#[cold]
+#[inline(never)]
+fn past_space(bytes: &[u8], mut at: usize) -> (usize, u8) {
+    while let Some(b' ' | b'\t' | b'\n' | b'\r') = bytes.get(at) {
+        at += 1;
     }
+    (at, bytes.get(at).copied().unwrap_or(0))
+}
+
+/// The marks of the span from `at`, and where the first mark is, in that span or after it.
+#[inline(never)]
+fn find_mark(bytes: &[u8], at: usize) -> (u64, usize) {
+    match block::marks_to_read(bytes, at) {
+        0 => (0, escape::find(bytes, at + SPAN)),
+        marks => (marks, at + marks.trailing_zeros() as usize),
+    }
+}
+
+/// Checks that a string stopped at `at` because it ends there.
+#[inline(never)]
+fn closing_quote(text: &str, at: usize) -> Result<usize, Error> {
+    let cause = match text.as_bytes().get(at) {
+        Some(b'"') => return Ok(at),
+        Some(b'\\') => Cause::Escape,
+        Some(_) => Cause::Control,
+        None => Cause::Early,
+    };
+    Err(Error { at, cause })
 }

@@ -101,10 +101,16 @@ impl<'a> Json<'a> {
         if inside.len() <= 32 && !inside.bytes().any(|byte| byte == b'\\') {
             return Some(Text::borrowed(inside));
         }
+        self.read_string()
+    }
+
+    #[inline(never)]
+    fn read_string(self) -> Option<Text<'a>> {
         self.reader().string().ok()
     }
 
     /// Whether the value is the string `text`.
+    #[inline]
     pub fn is(self, text: &str) -> bool {
         self.as_str().is_some_and(|own| own == text)
     }

@@ -1,9 +1,10 @@
 //! Checking a message and noting where its members are, in one pass and without copying.
 
 use super::fault::{Fault, FaultKind};
-use crate::json::{self, Json, Kind, Reader};
+use crate::json::{self, Json, Kind, Reader, Text};
 
-/// The members that are found while the message is checked.
+/// The members that are found while the message is checked. Every message pays for each, so those
+/// that few servers read are looked up when they are wanted.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Member {
     JsonRpc,
@@ -21,12 +22,10 @@ pub(crate) enum Member {
     Version,
     ClientInfo,
     Capabilities,
-    LogLevel,
     ProgressToken,
-    TraceParent,
 }
 
-const MEMBERS: usize = Member::TraceParent as usize + 1;
+const MEMBERS: usize = Member::ProgressToken as usize + 1;
 
 /// The member that `key` names inside `parent`, or at the top level.
 #[inline(always)]
@@ -45,12 +44,10 @@ fn known_member(parent: Option<Member>, key: &str) -> Option<Member> {
         (Some(Member::Params), "requestState") => Member::RequestState,
         (Some(Member::Params), "_meta") => Member::Meta,
         (Some(Member::Meta), "progressToken") => Member::ProgressToken,
-        (Some(Member::Meta), "traceparent") => Member::TraceParent,
         (Some(Member::Meta), _) => match key.strip_prefix("io.modelcontextprotocol/")? {
             "protocolVersion" => Member::Version,
             "clientInfo" => Member::ClientInfo,
             "clientCapabilities" => Member::Capabilities,
-            "logLevel" => Member::LogLevel,
             _ => return None,
         },
         _ => return None,
@@ -96,10 +93,12 @@ impl<'a> RpcMessage<'a> {
             Fault::new(FaultKind::Parse, format!("the message is not JSON: {error}{hint}"))
         };
         let text = json::decode(bytes).map_err(invalid)?;
-        let mut scan = Scan { reader: Reader::new(text, depth), spans, repeated: None };
+        let mut scan = Scan { reader: Reader::new(text, depth), spans, repeated_at: None };
         if scan.reader.peek() == b'{' {
             scan.object(None).and_then(|()| scan.reader.end()).map_err(invalid)?;
-            return Ok(Parsed::One(RpcMessage { text, spans: scan.spans }, scan.repeated));
+            let key = |at| Json::checked(scan.reader.raw_at(at)).as_str().map(String::from);
+            let repeated = scan.repeated_at.and_then(key);
+            return Ok(Parsed::One(RpcMessage { text, spans: scan.spans }, repeated));
         }
         let value = scan.reader.value().map_err(invalid)?;
         scan.reader.end().map_err(invalid)?;
@@ -137,6 +136,16 @@ impl<'a> RpcMessage<'a> {
     /// A member of `params` that is not a [`Member`].
     pub fn param(self, key: &str) -> Result<Option<Json<'a>>, Fault> {
         unique_member(self.get(Member::Params), key)
+    }
+
+    /// A member of `_meta` that is not a [`Member`].
+    pub fn meta(self, key: &str) -> Result<Option<Json<'a>>, Fault> {
+        unique_member(self.get(Member::Meta), key)
+    }
+
+    /// The W3C trace context.
+    pub fn traceparent(self) -> Option<Text<'a>> {
+        self.meta("traceparent").ok()??.as_str()
     }
 
     /// What the request is about: the URI of a resource, or the name of a tool or a prompt.
@@ -194,7 +203,8 @@ fn is_identifier(value: Json<'_>) -> bool {
 struct Scan<'a> {
     reader: Reader<'a>,
     spans: &'a mut Spans,
-    repeated: Option<String>,
+    /// Where a key stands for the second time.
+    repeated_at: Option<usize>,
 }
 
 impl Scan<'_> {
@@ -210,20 +220,15 @@ impl Scan<'_> {
                 _ => self.reader.skip_from(first)?,
             }
             if let Some(member) = member {
-                if self.spans.0[member as usize].1 != 0 {
-                    self.note_repeated(key_at);
+                if self.spans.0[member as usize].1 != 0
+                    && (member == Member::Id || self.repeated_at.is_none())
+                {
+                    self.repeated_at = Some(key_at);
                 }
                 self.spans.set(member, start, self.reader.position());
             }
             more = self.reader.more(b'}')?;
         }
         Ok(())
-    }
-
-    #[cold]
-    fn note_repeated(&mut self, key_at: usize) {
-        if self.repeated.as_deref() != Some("id") {
-            self.repeated = Json::checked(self.reader.raw_at(key_at)).as_str().map(String::from);
-        }
     }
 }

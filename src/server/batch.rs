@@ -46,7 +46,7 @@ pub(super) fn handle(
         _ => {}
     }
     // Half a batch cannot be offered again, and its calls run side by side.
-    let peer = Peer { can_wait: false, can_block: false, ..*peer };
+    let peer = Peer { can_wait: false, runs_next: None, ..*peer };
     let (admission, holder) =
         (context.admission().clone(), peer.sender.holder(context.admission()));
     let mut batch =

@@ -1,5 +1,8 @@
 //! What a transport tells the server about a message, beyond its bytes.
 
+use std::cell::Cell;
+
+use super::running::Started;
 use crate::call::{Sender, Streams, session};
 use crate::limits::Limit;
 use crate::revision::Revision;
@@ -14,8 +17,9 @@ pub(crate) struct Peer<'a> {
     pub has_own_stream: bool,
     /// Whether the transport can apply back-pressure: it stops reading, and offers the call again.
     pub can_wait: bool,
-    /// Whether the transport can run a plain function on the thread that read the message.
-    pub can_block: bool,
+    /// Where the transport takes a plain function, if it can run one on the thread that read the
+    /// message.
+    pub runs_next: Option<&'a Cell<Option<Started>>>,
     /// Whether the transport has already reserved `buffered-bytes` for the message.
     pub has_room: bool,
     /// A limit of the transport's that this peer is past. Only what ends at once is served then.
@@ -31,7 +35,7 @@ impl<'a> Peer<'a> {
             streams: Streams::Wanted,
             has_own_stream: false,
             can_wait: false,
-            can_block: false,
+            runs_next: None,
             has_room: false,
             over_limit: None,
             routing: &Bare,

@@ -113,7 +113,8 @@ impl<'a> Request<'a> {
         if self.revision.sessions {
             return Ok(Some(self.runtime.sessions().level(self.holder())));
         }
-        self.message.get(Member::LogLevel).map(|name| read_level(Some(name))).transpose()
+        let name = self.message.meta("io.modelcontextprotocol/logLevel")?;
+        name.map(|name| read_level(Some(name))).transpose()
     }
 
     /// Replies with a complete result, whose own members `members` writes.

@@ -104,13 +104,14 @@ pub(super) fn run(
             }
             Poll::Pending => started.note_slow(true),
         }
-    } else if peer.can_block
+    } else if let Some(runs_next) = peer.runs_next
         && length <= LONG_REQUEST
         && !function.cost.is_slow()
         && is_under(Limit::BlockingThreads, 1)
     {
         started.call.load_job(job);
-        return Ok(Handled::Blocking(started));
+        runs_next.set(Some(started));
+        return Ok(Handled::Blocking);
     }
     let stage = Stage::Working(work(&started, job));
     Ok(started.into_exchange(runtime, stage))

@@ -25,6 +25,8 @@ use crate::threads::Blocking;
 pub(super) const LONG_REQUEST: usize = 128 << 10;
 
 /// What has become of a message.
+// A whole word for the tag, because copying a value around a narrow one stalls the processor.
+#[repr(usize)]
 pub(crate) enum Handled {
     /// A notification or a response, which gets no reply.
     Accepted,
@@ -32,16 +34,15 @@ pub(crate) enum Handled {
     Replied(Replied),
     /// The reply to `initialize` has been written. Later messages belong to this session.
     Initialized(String),
-    /// A plain function is ready to run on this thread.
-    Blocking(Started),
+    /// A plain function is ready to run on this thread, and has been put in `Peer::runs_next`.
+    Blocking,
     /// The request is still in flight. The transport polls this for its messages.
     Later(Box<dyn Exchange>),
     /// There is no room for the call now. Nothing has happened, so it can be offered again.
     Full,
 }
 
-/// A call that has been admitted, and what is needed to reply to it. It is moved often, and up to
-/// 64 bytes that takes no loop.
+/// A call that has been admitted, and what is needed to reply to it.
 pub(crate) struct Started {
     pub(super) call: Call,
     pub(super) cost: Arc<Cost>,

@@ -1,5 +1,6 @@
 //! Reading lines, and serving each.
 
+use std::cell::Cell;
 use std::io::{self, ErrorKind, Read};
 use std::sync::{Arc, Mutex};
 use std::thread::sleep;
@@ -29,8 +30,6 @@ struct State {
     has_ended: bool,
     /// Held while there is input that has been read and not answered.
     busy: Option<Busy>,
-    /// The plain function that the reading thread has left to run.
-    started: Option<Started>,
     client: Client,
 }
 
@@ -38,6 +37,8 @@ struct Client {
     dispatcher: Dispatcher,
     output: Arc<Output>,
     replies: Outbox,
+    /// The plain function that the reading thread has left to run.
+    started: Cell<Option<Started>>,
     /// The session that `initialize` negotiated, or empty.
     session: String,
     /// Since when there has been no room for a call.
@@ -55,17 +56,11 @@ impl Reader {
             dispatcher,
             output,
             replies: Outbox::default(),
+            started: Cell::new(None),
             session: String::new(),
             full_since: None,
         };
-        Arc::new(Reader(Mutex::new(State {
-            input,
-            lines,
-            has_ended: false,
-            busy: None,
-            started: None,
-            client,
-        })))
+        Arc::new(Reader(Mutex::new(State { input, lines, has_ended: false, busy: None, client })))
     }
 
     /// Serves on this thread until the input ends, the server stops, or a standby takes over.
@@ -86,14 +81,15 @@ impl State {
     /// Serves lines until one calls a plain function, which must run with the state unlocked.
     fn next_function(&mut self) -> Option<Arc<dyn Blocking>> {
         let client = &mut self.client;
-        if let Some(started) = self.started.take() {
+        if let Some(started) = client.started.take() {
             let handled = started.resume(client.dispatcher.runtime(), &mut client.replies);
             client.deliver(handled, b"");
         }
         loop {
             while let Some(line) = self.lines.take() {
-                if let Some(started) = client.serve(line) {
-                    return Some(self.started.insert(started).function());
+                client.serve(line);
+                if let Some(started) = client.started.get_mut() {
+                    return Some(started.function());
                 }
             }
             client.output.send(&mut client.replies);
@@ -132,25 +128,21 @@ fn is_content_length(line: &[u8]) -> bool {
 }
 
 impl Client {
-    fn serve(&mut self, line: Line<'_>) -> Option<Started> {
+    fn serve(&mut self, line: Line<'_>) {
         let text = match line {
             Line::Text(text) if !is_content_length(text) => text,
             Line::Text(_) => {
                 let why = "the client frames messages with Content-Length headers; MCP's stdio takes one JSON message a line, with no headers";
                 report(why);
-                self.refuse(&Fault::new(FaultKind::Parse, why), None);
-                return None;
+                return self.refuse(&Fault::new(FaultKind::Parse, why), None);
             }
-            Line::TooLong => {
-                self.refuse(&self.dispatcher.too_long(), None);
-                return None;
-            }
+            Line::TooLong => return self.refuse(&self.dispatcher.too_long(), None),
         };
         loop {
             let can_wait = self.full_since.is_none_or(|since| since.elapsed() < LONGEST_PAUSE);
             let peer = Peer {
                 can_wait,
-                can_block: true,
+                runs_next: Some(&self.started),
                 ..Peer::sole(Sender { session: &self.session, ..Sender::default() })
             };
             let handled = self.dispatcher.handle(&peer, text, &mut self.replies);
@@ -158,18 +150,12 @@ impl Client {
             if can_wait || matches!(handled, Handled::Accepted | Handled::Later(_)) {
                 self.full_since = self.full_since.filter(|_| matches!(handled, Handled::Full));
             }
-            match handled {
-                Handled::Blocking(started) => return Some(started),
-                Handled::Full => {
-                    self.full_since.get_or_insert_with(Instant::now);
-                    self.output.send(&mut self.replies);
-                    sleep(PAUSE);
-                }
-                handled => {
-                    self.deliver(handled, text);
-                    return None;
-                }
+            if !matches!(handled, Handled::Full) {
+                return self.deliver(handled, text);
             }
+            self.full_since.get_or_insert_with(Instant::now);
+            self.output.send(&mut self.replies);
+            sleep(PAUSE);
         }
     }
 
@@ -196,7 +182,7 @@ impl Client {
                     );
                 }
             }
-            Handled::Accepted | Handled::Blocking(_) | Handled::Full => {}
+            Handled::Accepted | Handled::Blocking | Handled::Full => {}
         }
     }
 

@@ -135,7 +135,7 @@ impl Shared {
         };
         let answer = match upload {
             Ok(upload) => {
-                let carrier = Carrier { can_block: false, has_room: upload.room.is_some() };
+                let carrier = Carrier { runs_next: None, has_room: upload.room.is_some() };
                 self.endpoint.respond(admitted, &head, &upload.bytes, connection, carrier)
             }
             Err(failure) => Answer::Now(self.refusal(failure, admitted)),
@@ -148,7 +148,7 @@ impl Shared {
                 let rest = (!first.is_last).then_some(pieces);
                 self.respond(first, rest, sender)
             }
-            Answer::Blocking(..) => unreachable!("this carrier cannot block"),
+            Answer::Blocking(_) => unreachable!("this carrier cannot block"),
         }
     }
 

@@ -1,5 +1,6 @@
 //! One connection's bytes in and bytes out, with no socket and no timer.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use smol::future::Boxed;
@@ -39,8 +40,9 @@ pub(super) struct Framing {
     encoding: Encoding,
     /// The request whose head has been judged and whose body is still coming.
     waiting: Option<Box<Waiting>>,
-    /// The call whose plain function is running.
-    started: Option<(Started, Format)>,
+    /// The call whose plain function is running, and the format of its response.
+    started: Cell<Option<Started>>,
+    format: Option<Format>,
 }
 
 struct Waiting {
@@ -89,7 +91,8 @@ impl Framing {
             principal: None,
             encoding: Encoding::default(),
             waiting: None,
-            started: None,
+            started: Cell::new(None),
+            format: None,
         }
     }
 
@@ -112,11 +115,12 @@ impl Framing {
     /// Serves the requests in `input`, as far as they go.
     pub fn advance(&mut self) -> Next {
         let next = loop {
-            let next = match self.started.take() {
-                Some((started, format)) => {
-                    Ok(self.take_answer(self.endpoint.resume(started, format)))
-                }
-                None => self.serve_one(),
+            let next = if let Some(format) = self.format.take()
+                && let Some(started) = self.started.take()
+            {
+                Ok(self.take_answer(self.endpoint.resume(started, format)))
+            } else {
+                self.serve_one()
             };
             match next {
                 Ok(Next::Continue) if self.output.len() < BATCH => {}
@@ -176,8 +180,12 @@ impl Framing {
     fn take_answer(&mut self, mut answer: Answer) -> Next {
         match answer {
             Answer::Now(ref mut response) => self.write(response),
-            Answer::Blocking(started, format) => {
-                Next::Run(self.started.insert((started, format)).0.function())
+            Answer::Blocking(format) => {
+                self.format = Some(format);
+                self.started
+                    .get_mut()
+                    .as_ref()
+                    .map_or(Next::Continue, |it| Next::Run(it.function()))
             }
             Answer::Later(relay) => Next::Relay(relay),
         }
@@ -263,8 +271,10 @@ impl Framing {
 
         let answer = match (verdict, arrived) {
             (Ok(admitted), Some(body)) => {
-                let carrier =
-                    Carrier { can_block: true, has_room: std::mem::take(&mut self.has_room) };
+                let carrier = Carrier {
+                    runs_next: Some(&self.started),
+                    has_room: std::mem::take(&mut self.has_room),
+                };
                 endpoint.respond(admitted, &head, body, self.connection, carrier)
             }
             (Ok(admitted), None) => {

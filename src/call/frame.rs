@@ -113,7 +113,7 @@ impl Call {
         if let Some(frame) = Arc::get_mut(&mut spare) {
             (frame.info, frame.remote, frame.headers) = (info, sender.remote, headers);
             frame.text.set(message.text);
-            frame.spans.clone_from(message.spans);
+            frame.spans.copy_from(message.spans);
             if let Some(variables) = variables {
                 frame.text.push_str(variables);
                 frame.spans.set(Member::Arguments, message.text.len(), frame.text.len());

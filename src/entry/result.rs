@@ -53,7 +53,7 @@ impl<T: Schema> ToolResult for T {
         }
         let mut reply = Reply::default();
         self.write(reply.members.raw(OPEN_TEXT));
-        reply.members.raw("}]");
+        reply.members.literal(b"}]");
         self.recycle();
         Ok(reply)
     }

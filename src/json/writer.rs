@@ -76,6 +76,13 @@ impl Writer {
         self
     }
 
+    /// Like [`raw`](Writer::raw), with no call, for a short text that every reply has.
+    #[inline(always)]
+    pub(crate) fn literal<const N: usize>(&mut self, text: &[u8; N]) -> &mut Self {
+        self.bytes.append_part(*text, N);
+        self
+    }
+
     /// Appends what another writer holds, as it is.
     pub(crate) fn append(&mut self, other: &Writer) -> &mut Self {
         self.bytes.append(&other.bytes);

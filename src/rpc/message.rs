@@ -55,12 +55,22 @@ fn known_member(parent: Option<Member>, key: &str) -> Option<Member> {
 }
 
 /// Where each member stands in a message's text. An absent member ends at zero.
-#[derive(Clone, Default)]
-pub(crate) struct Spans([(u32, u32); MEMBERS]);
+#[derive(Default)]
+pub(crate) struct Spans {
+    starts: [u32; MEMBERS],
+    ends: [u32; MEMBERS],
+}
 
 impl Spans {
     pub fn set(&mut self, member: Member, start: usize, end: usize) {
-        self.0[member as usize] = (start as u32, end as u32);
+        (self.starts[member as usize], self.ends[member as usize]) = (start as u32, end as u32);
+    }
+
+    /// Each half is short enough to be copied with no loop.
+    #[inline]
+    pub fn copy_from(&mut self, other: &Spans) {
+        self.starts = other.starts;
+        self.ends = other.ends;
     }
 }
 
@@ -110,7 +120,7 @@ impl<'a> RpcMessage<'a> {
 
     #[inline(always)]
     fn has(self, member: Member) -> bool {
-        self.spans.0[member as usize].1 != 0
+        self.spans.ends[member as usize] != 0
     }
 
     /// A member's value; `null` is read as absent.
@@ -120,7 +130,7 @@ impl<'a> RpcMessage<'a> {
     }
 
     fn value(self, member: Member) -> Option<Json<'a>> {
-        let (start, end) = self.spans.0[member as usize];
+        let (start, end) = (self.spans.starts[member as usize], self.spans.ends[member as usize]);
         let value = Json::checked(self.text.get(start as usize..end as usize)?);
         (!value.is_null()).then_some(value)
     }
@@ -128,7 +138,7 @@ impl<'a> RpcMessage<'a> {
     /// A member's type, which its first byte tells; `null` is read as absent.
     #[inline(always)]
     pub fn kind(self, member: Member) -> Option<Kind> {
-        let (start, _) = self.spans.0[member as usize];
+        let start = self.spans.starts[member as usize];
         let first = self.text.as_bytes().get(start as usize).filter(|_| self.has(member))?;
         Some(Kind::of(*first)).filter(|&kind| kind != Kind::Null)
     }
@@ -220,7 +230,7 @@ impl Scan<'_> {
                 _ => self.reader.skip_from(first)?,
             }
             if let Some(member) = member {
-                if self.spans.0[member as usize].1 != 0
+                if self.spans.ends[member as usize] != 0
                     && (member == Member::Id || self.repeated_at.is_none())
                 {
                     self.repeated_at = Some(key_at);

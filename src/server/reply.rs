@@ -58,8 +58,8 @@ pub(super) struct Envelope<'a> {
 impl Envelope<'_> {
     #[inline]
     pub fn open(id: Option<Json<'_>>, out: &mut Writer) {
-        out.next().raw(r#"{"jsonrpc":"2.0","id":"#);
-        out.json(id.unwrap_or(Json::checked("null"))).raw(r#","result":{"#);
+        out.next().literal(br#"{"jsonrpc":"2.0","id":"#);
+        out.json(id.unwrap_or(Json::checked("null"))).literal(br#","result":{"#);
     }
 
     pub fn close(&self, kind: ResultType, meta: Option<&Writer>, out: &mut Writer) {
@@ -75,7 +75,7 @@ impl Envelope<'_> {
                 ResultType::Interim(name) => {
                     out.key("resultType").string(name).raw(r#","_meta":{"#)
                 }
-                _ => out.quoted_key(r#""resultType":"complete","_meta":{"#),
+                _ => out.next().literal(br#""resultType":"complete","_meta":{"#),
             };
             out.append(self.server_info);
         } else if meta.is_some() {
@@ -84,7 +84,8 @@ impl Envelope<'_> {
         if let Some(meta) = meta {
             out.next().append(meta);
         }
-        out.raw(if self.revision.result_types || meta.is_some() { "}}}" } else { "}}" });
+        let has_meta = self.revision.result_types || meta.is_some();
+        out.bytes.append_part(*b"}}}", 2 + usize::from(has_meta));
     }
 
     /// Writes the whole reply.

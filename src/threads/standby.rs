@@ -14,7 +14,7 @@ use std::time::Duration;
 use super::spawner::Spawner;
 
 /// A function that blocks is found within two ticks.
-const TICK: Duration = Duration::from_micros(800);
+const TICK: Duration = Duration::from_micros(600);
 /// A worker that is found in a function, and began no more than this many in the last tick, is
 /// spending its time in them.
 const FEW_CALLS: usize = 3;

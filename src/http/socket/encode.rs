@@ -68,13 +68,9 @@ impl Encoding {
             if is_chunked {
                 out.text.raw("transfer-encoding: chunked\r\n");
             } else if !is_stream && head.status != 204 {
-                out.text
-                    .raw("content-length: ")
-                    .digits(body.len() as u64)
-                    .bytes
-                    .append_part(*b"\r\n", 2);
+                out.text.literal(b"content-length: ").digits(body.len() as u64).literal(b"\r\n");
             }
-            out.text.bytes.append_part(*b"\r\n", 2);
+            out.text.literal(b"\r\n");
         }
         if self.is_head {
             return;
@@ -106,8 +102,7 @@ impl Encoding {
             out.raw("connection: close\r\n");
         }
         head.each_header(|name, value| {
-            out.raw(name).bytes.append_part(*b": ", 2);
-            out.raw(value).bytes.append_part(*b"\r\n", 2);
+            out.raw(name).literal(b": ").raw(value).literal(b"\r\n");
         });
     }
 }

@@ -114,9 +114,11 @@ pub(crate) fn expect_messages_of(bytes: usize) {
     LARGE_SPARE_BYTES.fetch_max(bytes.saturating_mul(3), Relaxed);
 }
 
-/// Frees the large spares, so that a burst does not stay resident.
+/// Frees the large spares and this thread's small ones, so that a burst does not stay resident. One
+/// small buffer can keep an allocator's whole block.
 #[cfg(feature = "http")]
 pub(crate) fn trim() {
+    SMALL_SPARE.take();
     lock(&LARGE_SPARE).clear();
 }
 

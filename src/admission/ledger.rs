@@ -130,7 +130,6 @@ impl Ledger {
 
     /// Whether `held` should make way for `wanted`: they draw on one pool, and `wanted` is for a
     /// client that holds no more, or within a client for a kind of work that holds no more.
-    #[allow(dead_code, reason = "only uploads can be hurried")]
     pub fn yields_to(&self, held: &Claim, wanted: &Claim) -> bool {
         let holdings = |claim: &Claim| {
             let (client, get) = (claim.holder.client, |account| self.get(claim.pool(), account));
@@ -153,7 +152,6 @@ impl Ledger {
     }
 
     /// Whether the client of `claim` owes anything in its pool.
-    #[allow(dead_code, reason = "only tasks use it")]
     pub fn is_in_debt(&self, claim: &Claim) -> bool {
         self.get(claim.pool(), Account::Debt(claim.holder.client)) > 0
     }
@@ -200,8 +198,8 @@ impl Ledger {
                 _ => drop(self.held.remove(&key)),
             }
         }
-        if self.held.is_empty() && self.held.capacity() > 64 {
-            self.held.shrink_to_fit();
+        if self.held.capacity() > 64 + 8 * self.held.len() {
+            self.held.shrink_to(2 * self.held.len());
         }
     }
 

@@ -23,6 +23,7 @@ use crate::sys;
 use crate::threads::{Executor, Lane};
 
 const BACKLOG: i32 = 4096;
+const ACCEPTS_IN_A_TURN: usize = 64;
 /// Descriptors left for tools, files, guests and the reactor.
 const RESERVED_DESCRIPTORS: usize = 128;
 /// How many connections past the limit are kept for one light request, such as `/healthz`.
@@ -115,11 +116,7 @@ impl Acceptor {
 
     async fn accept_all(&self, listener: &Async<TcpListener>) {
         loop {
-            // A few at a time: with many connections busy, a turn comes round seldom.
-            match (0..8)
-                .try_for_each(|_| self.accept(listener.get_ref()))
-                .map_err(|error| error.kind())
-            {
+            match self.accept_some(listener.get_ref()).map_err(|error| error.kind()) {
                 Ok(()) | Err(ErrorKind::ConnectionAborted) => yield_now().await,
                 Err(ErrorKind::WouldBlock) => {
                     // The next `accept` reports any error.
@@ -129,6 +126,18 @@ impl Acceptor {
                 Err(_) => drop(Timer::after(ACCEPT_PAUSE).await),
             }
         }
+    }
+
+    /// Takes one turn's connections. They are many, since the kernel's queue is first come, first
+    /// served, and one client can fill it. But guests have few places, so each few must be served first.
+    fn accept_some(&self, listener: &TcpListener) -> io::Result<()> {
+        for count in 1..=ACCEPTS_IN_A_TURN {
+            self.accept(listener)?;
+            if count >= GUESTS / 3 && Arc::strong_count(&self.guests) > GUESTS / 3 {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Takes one waiting connection. With no place for it, an idle one gives way, or it is a guest.
@@ -155,6 +164,11 @@ impl Acceptor {
         {
             return Ok(());
         }
+        // Guests are few, and must leave soon.
+        let is_crowd = guest.is_none()
+            && admission.used(Limit::Connections) > CROWD
+            && held(remote.address) > CROWD;
+        let lane = if is_crowd { Lane::Crowd } else { Lane::Main };
         let barred = self.accounts.as_ref().and_then(|accounts| accounts.refusal(&socket));
         let mut framing = Framing::new(
             endpoint.clone(),
@@ -165,8 +179,6 @@ impl Acceptor {
             let _ = connection::serve(&mut link, &mut framing).await;
             drop(guest);
         };
-        let is_crowd = admission.used(Limit::Connections) > CROWD && held(remote.address) > CROWD;
-        let lane = if is_crowd { Lane::Crowd } else { Lane::Main };
         self.executors[serial % self.executors.len()].spawn_in(lane, Box::pin(served))?.detach();
         Ok(())
     }

@@ -4,7 +4,7 @@
 //! share cannot get past it that way.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::ledger::Holder;
 
@@ -19,8 +19,8 @@ pub(crate) struct Cost {
     is_slow: AtomicBool,
     /// The size of its last reply, or half of what this was before if that is more.
     reply_bytes: AtomicUsize,
-    /// The client that `reply_bytes` comes from.
-    client: AtomicU64,
+    /// The client that `reply_bytes` comes from, as far as a word holds its number.
+    client: AtomicUsize,
     /// What to expect for any other client: as much as a second one has been given. So one client's
     /// huge replies make only its own calls wait, and a crowd still waits for room.
     others_bytes: AtomicUsize,
@@ -30,6 +30,10 @@ pub(crate) struct Cost {
 #[inline]
 fn room_for(bytes: usize) -> usize {
     if bytes > LIGHT_REPLY { bytes } else { 0 }
+}
+
+fn client_of(holder: Holder) -> usize {
+    holder.client.unwrap_or(0) as usize
 }
 
 impl Cost {
@@ -55,7 +59,7 @@ impl Cost {
     pub fn reply_room(&self, holder: impl FnOnce() -> Holder) -> usize {
         match self.largest() {
             0 => 0,
-            bytes if self.client.load(Relaxed) == holder().client.unwrap_or(0) => bytes,
+            bytes if self.client.load(Relaxed) == client_of(holder()) => bytes,
             bytes => room_for(self.others_bytes.load(Relaxed).min(bytes)),
         }
     }
@@ -71,11 +75,11 @@ impl Cost {
     #[inline]
     pub fn note_reply(&self, bytes: usize, holder: impl FnOnce() -> Holder) {
         if self.largest() > 0 || bytes > LIGHT_REPLY {
-            self.update(bytes, holder().client.unwrap_or(0));
+            self.update(bytes, client_of(holder()));
         }
     }
 
-    fn update(&self, bytes: usize, client: u64) {
+    fn update(&self, bytes: usize, client: usize) {
         let before = self.largest();
         let mut others = self.others_bytes.load(Relaxed);
         if client != self.client.load(Relaxed) {

@@ -5,7 +5,7 @@ use std::future::poll_fn;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 use std::{fmt, io};
@@ -39,7 +39,7 @@ struct Shared {
     endpoint: Arc<Endpoint>,
     alarms: Arc<Alarms>,
     /// How many requests there have been.
-    serial: AtomicU64,
+    serial: AtomicUsize,
 }
 
 impl HttpService {
@@ -159,7 +159,7 @@ impl Shared {
         let is_foreign = peer.is_some_and(|peer| !peer.is_loopback());
         let address = peer.unwrap_or(Ipv4Addr::UNSPECIFIED.into());
         ConnectionInfo {
-            remote: self.endpoint.gate().remote(address, self.serial.fetch_add(1, Relaxed)),
+            remote: self.endpoint.gate().remote(address, self.serial.fetch_add(1, Relaxed) as u64),
             barred: (is_open && is_foreign).then_some("this server is for its own machine only"),
             is_guest: false,
         }

@@ -84,7 +84,6 @@ impl Admission {
     }
 
     /// Whether anyone waits for bytes, or holds more than their share.
-    #[allow(dead_code, reason = "only tasks use it")]
     pub fn is_short_of_bytes(&self) -> bool {
         self.unmet_bytes.load(SeqCst) > 0
     }
@@ -243,20 +242,17 @@ impl Lease {
     }
 
     /// Whether someone waits for what it holds, other than those who hold more themselves.
-    #[allow(dead_code, reason = "only uploads can be hurried")]
     pub fn is_wanted(&self) -> bool {
         let State { ledger, line, .. } = &*lock(&self.admission.state);
         line.iter().any(|it| !it.is_granted && ledger.yields_to(&self.claim, &it.claim))
     }
 
     /// Whether, as work left behind, it should end for `wanted`.
-    #[allow(dead_code, reason = "only tasks use it")]
     pub fn gives_way(&self, wanted: &Claim) -> bool {
         self.claim.limit == wanted.limit && self.admission.gives_way(self.claim.holder, wanted)
     }
 
     /// Whether, as work left behind, it should end for its client's debt or for anyone who waits.
-    #[allow(dead_code, reason = "only tasks use it")]
     pub fn is_in_the_way(&self) -> bool {
         let (State { ledger, line, .. }, own) = (&*lock(&self.admission.state), &self.claim);
         let mut waiting = line.iter().filter(|it| !it.is_granted && it.claim.limit == own.limit);

@@ -6,7 +6,6 @@ use std::task::Context;
 use super::arguments::{self, flag, value, values};
 use super::failure::Failure;
 use super::{help, secret};
-use crate::ask::SpentDirectory;
 use crate::error::{Error, Result};
 use crate::instance::{Handle, Instance, Setup};
 use crate::limits::{ALL, TABLE};
@@ -81,7 +80,7 @@ fn run(
     let failed = |error| Failure::Failed(Error::from(error));
     let configure = |setup: &mut Setup| {
         setup.settings.spawner.clone().enter(|| own_setup(setup))?;
-        read_late_settings(setup)
+        read_late_settings(server, setup)
     };
     #[cfg(feature = "http")]
     if let Some(address) = super::http::read(&mut setup)? {
@@ -150,11 +149,11 @@ fn read_settings(setup: &mut Setup) -> Result<()> {
 }
 
 /// These are read after the program's own options, so a program can use their names for itself.
-fn read_late_settings(setup: &mut Setup) -> Result<()> {
-    if let Some(path) = value(&mut setup.args, "--spent-dir")? {
-        setup.spent_store(
-            SpentDirectory::new(&path).map_err(|error| format!("--spent-dir {path}: {error}"))?,
-        );
+fn read_late_settings(server: &Server, setup: &mut Setup) -> Result<()> {
+    if let Some(path) = value(&mut setup.args, "--spent-dir")?
+        && let Some(open) = server.declaration().open_spent_directory
+    {
+        setup.state(open(&path).map_err(|error| format!("--spent-dir {path}: {error}"))?);
     }
     for key in values(&mut setup.args, "--ignore-argument")? {
         setup.ignore_argument(key);

@@ -1,5 +1,8 @@
 //! What an author declares about a server, as plain data.
 
+use std::io;
+
+use crate::ask::{SharedStore, SpentDirectory};
 use crate::entry::{Cache, Entry, Extension, Icon, List, Prompt, Resource, Tool};
 use crate::limits::Limits;
 
@@ -22,9 +25,19 @@ pub(crate) struct Declaration {
     pub list_changes: bool,
     pub resource_updates: bool,
     pub logging: bool,
+    /// Present if an entry asks questions, so that other servers do not link it.
+    pub open_spent_directory: Option<fn(&str) -> io::Result<SharedStore>>,
 }
 
 impl Declaration {
+    /// Brings in what `entry` needs of a server.
+    pub const fn provide_for(&mut self, entry: &Entry) {
+        if entry.asks {
+            self.open_spent_directory =
+                Some(|path| Ok(SharedStore(Box::new(SpentDirectory::new(path)?))));
+        }
+    }
+
     /// Whether the capability that a list belongs to is advertised. Tools always are: some clients
     /// list them without looking.
     pub fn offers(&self, list: List) -> bool {

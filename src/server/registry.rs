@@ -37,11 +37,13 @@ pub struct Server {
     hubs: Hubs,
 }
 
-/// Fails the build if two entries share a key. The filter keeps this quick for thousands.
-macro_rules! check_unique {
-    ($entries:expr, $what:literal) => {
+/// Provides for each entry, and fails the build if two share a key. The filter keeps this quick for
+/// thousands.
+macro_rules! declare {
+    ($server:ident, $entries:expr, $what:literal) => {
         let (mut filter, mut at) = ([false; 1 << 16], 0);
         while at < $entries.len() {
+            $server.declaration.provide_for(&$entries[at].0);
             let key = $entries[at].0.key;
             let seen = &mut filter[hash(key.as_bytes()) as u16 as usize];
             let mut before = if *seen { at } else { 0 };
@@ -78,6 +80,7 @@ impl Server {
             list_changes: false,
             resource_updates: false,
             logging: false,
+            open_spent_directory: None,
         };
         Server { declaration, methods: Methods::CORE_ONLY, hubs: Hubs::new() }
     }
@@ -87,7 +90,7 @@ impl Server {
     #[track_caller]
     pub const fn tools(mut self, tools: &'static [Tool]) -> Server {
         assert!(self.declaration.tools.is_empty(), "give all the tools in one call of `tools`");
-        check_unique!(tools, "tools are named");
+        declare!(self, tools, "tools are named");
         self.declaration.tools = tools;
         self
     }
@@ -96,6 +99,7 @@ impl Server {
     /// tools of one name, stops start-up with an error.
     pub fn with_tools(mut self, tools: impl IntoIterator<Item = Tool>) -> Server {
         let all: Vec<_> = self.declaration.tools.iter().copied().chain(tools).collect();
+        all.iter().for_each(|tool| self.declaration.provide_for(&tool.0));
         self.declaration.tools = all.leak();
         self
     }
@@ -113,7 +117,7 @@ impl Server {
             self.declaration.prompts.is_none(),
             "give all the prompts in one call of `prompts`"
         );
-        check_unique!(prompts, "prompts are named");
+        declare!(self, prompts, "prompts are named");
         self.declaration.prompts = Some(prompts);
         (self.methods.prompts, self.methods.completion) = (methods::PROMPTS, methods::COMPLETION);
         self
@@ -128,7 +132,7 @@ impl Server {
             matches!(self.declaration.resources, None | Some([])),
             "give all the resources in one call of `resources`"
         );
-        check_unique!(resources, "resources are at");
+        declare!(self, resources, "resources are at");
         self.declaration.resources = Some(resources);
         self.methods.resources = methods::RESOURCES;
         self.methods.completion = methods::COMPLETION;
@@ -146,6 +150,11 @@ impl Server {
         while let [extension, others @ ..] = rest {
             if !extension.resources.is_empty() && self.declaration.resources.is_none() {
                 self = self.resources(&[]);
+            }
+            let mut resources = extension.resources;
+            while let [resource, more @ ..] = resources {
+                self.declaration.provide_for(&resource.0);
+                resources = more;
             }
             rest = others;
         }
@@ -303,5 +312,23 @@ impl fmt::Debug for Server {
             .field("version", version)
             .field("tools", tools)
             .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Confirmed, tool};
+
+    /// Asks first.
+    #[tool]
+    fn asks(#[ask("Sure?")] _sure: Confirmed) {}
+
+    #[test]
+    fn a_server_can_share_spent_confirmations_however_its_question_is_declared() {
+        let shares = |server: Server| server.declaration.open_spent_directory.is_some();
+        assert!(!shares(Server::new("none", "1")));
+        assert!(shares(Server::new("static", "1").tools(&[asks::TOOL])));
+        assert!(shares(Server::new("late", "1").with_tools([asks::TOOL])));
     }
 }

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::time::Duration;
 
-use super::frame::Call;
+use super::handle::Call;
 use super::job::Job;
 use super::principal::Principal;
 use super::reply::{Reply, ResultType};

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker, ready};
 use std::time::{Duration, Instant};
 
-use super::frame::Call;
+use super::handle::Call;
 use super::job::Job;
 use super::reply::Reply;
 use super::turn::JobState;

@@ -4,7 +4,8 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use super::auth::bearer;
-use super::gate::{Admitted, ConnectionInfo, Gate, GateSettings, Route, only_post, preflight};
+use super::cors::preflight;
+use super::gate::{Admitted, ConnectionInfo, Gate, GateSettings, Route, only_post};
 use super::head::{Head, Name};
 use super::mirror::Mirror;
 use super::relay::{Format, Relay};
@@ -150,7 +151,7 @@ impl Endpoint {
     #[inline]
     pub fn resume(&self, started: Started, format: Format) -> Answer {
         let mut reply = Outbox::default();
-        let handled = started.resume(self.runtime(), &mut reply);
+        let handled = self.dispatcher.resume(started, &mut reply);
         self.answer(handled, reply, format, None)
     }
 

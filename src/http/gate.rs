@@ -7,6 +7,7 @@ use std::time::Instant;
 use smol::future::Boxed;
 
 use super::auth::{Authenticator, NEEDS_AUTHENTICATION, Verification, bearer, challenge};
+use super::cors;
 use super::guard::Guard;
 use super::head::{Head, Name, has_type, is};
 use super::rate::Limiter;
@@ -14,8 +15,6 @@ use super::response::{Headers, Piece, Rejection};
 use crate::call::{Context, Principal, Remote, Sender, Streams};
 use crate::error::Result;
 use crate::limits::Limit;
-
-const ALLOWED_HEADERS: &str = "authorization, content-type, last-event-id, mcp-method, mcp-name, mcp-protocol-version, mcp-session-id";
 
 /// What the author and the command line chose.
 pub(crate) struct GateSettings {
@@ -146,13 +145,7 @@ impl Gate {
         if let Some(sender) = head.get(Name::Origin)
             && let Some(listed) = guard.check_origin(sender, is_preflight)?
         {
-            let exposed = "mcp-session-id, www-authenticate, retry-after";
-            let cors = [
-                ("access-control-allow-origin", listed),
-                ("vary", "origin"),
-                ("access-control-expose-headers", exposed),
-            ];
-            headers.extend(cors.map(|(name, value)| (name, value.into())));
+            cors::allow(listed, headers);
         }
         if head.path == b"/healthz" && is_read {
             // Load balancers probe by address, with no token. It tells them nothing else.
@@ -315,18 +308,6 @@ impl Gate {
         };
         rejection.into_response(admitted.headers)
     }
-}
-
-/// The answer to a CORS preflight. The names of the `Mcp-Param` headers depend on the tool, so what
-/// is asked for is allowed.
-pub(super) fn preflight(head: &Head<'_>, mut headers: Headers) -> Piece {
-    let asked = head.get(Name::RequestHeaders).and_then(|names| str::from_utf8(names).ok());
-    let allowed =
-        asked.map_or(ALLOWED_HEADERS.into(), |asked| format!("{ALLOWED_HEADERS}, {asked}"));
-    headers.push(("access-control-allow-methods", "GET, POST, DELETE".into()));
-    headers.push(("access-control-max-age", "600".into()));
-    headers.push(("access-control-allow-headers", allowed));
-    Piece::empty(204, headers)
 }
 
 /// A web page can POST `text/plain` with no CORS preflight, so only JSON is accepted.

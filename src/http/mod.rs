@@ -6,6 +6,7 @@
 //! <https://modelcontextprotocol.io/specification/2026-07-28/basic/transports/streamable-http>
 
 mod auth;
+mod cors;
 mod endpoint;
 mod gate;
 mod guard;

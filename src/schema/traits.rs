@@ -76,7 +76,7 @@ pub enum Source {
 /// A [`Schema`] that owns its data, so that it can also be an argument or an answer.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be read from JSON",
-    note = "an argument is `&str`, or an owned type: `String`, a number, `bool`, `Vec<T>`, `Option<T>`, or a struct or enum with `#[derive(mcplet::Schema)]`",
+    note = "an argument is `&str`, or an owned type: `String`, `PathBuf`, a number, `bool`, `Vec<T>`, `Option<T>`, or a struct or enum with `#[derive(mcplet::Schema)]`",
     note = "for a type with serde's and schemars' derives, turn on mcplet's feature `serde` and mark the parameter `#[arg(serde)]`",
     note = "wrap a type that has `FromStr` and `Display` in `mcplet::Parsed`",
     note = "mark application state `#[state]`, and an answer from the user `#[ask(\"…\")]`"

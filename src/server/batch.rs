@@ -3,10 +3,9 @@
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use super::exchange::{Exchange, Outbox, Replied, Step};
+use super::exchange::{Exchange, Handled, Outbox, Replied, Step};
 use super::peer::Peer;
 use super::reply::LONG_RESULT;
-use super::running::Handled;
 use super::runtime::Runtime;
 use crate::admission::{Admission, Claim, Holder, Kind, LIGHT_REPLY, Lease};
 use crate::buffer::SMALL;

@@ -1,10 +1,9 @@
 //! The methods that name a tool or a prompt: `tools/call`, `prompts/get` and `completion/complete`.
 
 use super::catalog::Item;
-use super::exchange::Outbox;
+use super::exchange::{Handled, Outbox};
 use super::request::{Request, require_text};
 use super::run::{Function, run};
-use super::running::Handled;
 use crate::entry::{Entry, List, completion};
 use crate::json::{Json, Kind};
 use crate::rpc::{Fault, Member, unique_member};

@@ -3,17 +3,17 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use super::exchange::{Exchange, Outbox};
+use super::exchange::{Exchange, Handled, Outbox};
 use super::hub::Hub;
 use super::methods::{Methods, Revisions};
 use super::peer::Peer;
 use super::registry::Server;
 use super::reply::write_error;
 use super::request::Request;
-use super::running::Handled;
 use super::runtime::Runtime;
+use super::started::Started;
 use super::version::choose_revision;
-use super::{batch, extensions, one_way};
+use super::{batch, extensions, one_way, running};
 use crate::call::{BeforeHooks, Context, Event, Outcome, ResultType, Sender};
 use crate::json::Json;
 use crate::limits::Limit;
@@ -53,6 +53,12 @@ impl Dispatcher {
     /// Serves one message or batch, which the transport has kept within `message-bytes`.
     pub fn handle(&self, peer: &Peer<'_>, bytes: &[u8], out: &mut Outbox) -> Handled {
         self.handle_document(peer, bytes, false, out)
+    }
+
+    /// Goes on after the function of [`Handled::Blocking`] has ended, or has been found to linger.
+    #[inline]
+    pub fn resume(&self, started: Started, out: &mut Outbox) -> Handled {
+        running::resume(started, &self.runtime, out)
     }
 
     /// The stream of a session's notifications, if this server ever has any.

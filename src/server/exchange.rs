@@ -66,6 +66,24 @@ pub(crate) enum Replied {
     Error(FaultKind, &'static Revision),
 }
 
+/// What has become of a message.
+// A whole word for the tag, because copying a value around a narrow one stalls the processor.
+#[repr(usize)]
+pub(crate) enum Handled {
+    /// A notification or a response, which gets no reply.
+    Accepted,
+    /// One message has been written.
+    Replied(Replied),
+    /// The reply to `initialize` has been written. Later messages belong to this session.
+    Initialized(String),
+    /// A plain function is ready to run on this thread, and has been put in `Peer::runs_next`.
+    Blocking,
+    /// The request is still in flight. The transport polls this for its messages.
+    Later(Box<dyn Exchange>),
+    /// There is no room for the call now. Nothing has happened, so it can be offered again.
+    Full,
+}
+
 pub(crate) enum Step {
     /// Messages that come before the reply have been written, each ending in a line feed.
     Messages,

@@ -3,9 +3,8 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::exchange::Outbox;
+use super::exchange::{Handled, Outbox};
 use super::request::Request;
-use super::running::Handled;
 use crate::call::EntryInfo;
 use crate::entry::{Extension, List, MethodRequest};
 use crate::error::Error;

@@ -1,9 +1,8 @@
 //! How a client first meets the server: `server/discover` or `initialize`.
 
-use super::exchange::{Outbox, Replied};
+use super::exchange::{Handled, Outbox, Replied};
 use super::reply::{Envelope, write_server_info, write_server_info_member};
 use super::request::{Request, require_text};
-use super::running::Handled;
 use super::runtime::Runtime;
 use crate::call::{Capabilities, ClientInfo, ResultType, session};
 use crate::entry::List;

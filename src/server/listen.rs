@@ -4,11 +4,10 @@
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use super::exchange::{Exchange, Outbox, Replied, Step};
+use super::exchange::{Exchange, Handled, Outbox, Replied, Step};
 use super::hub::{write_notice, write_subscription_id};
 use super::in_flight::{Address, Registration};
 use super::request::Request;
-use super::running::Handled;
 use super::runtime::Runtime;
 use crate::admission::{Kind as Held, Lease};
 use crate::call::{Mailbox, Reply, Streams};

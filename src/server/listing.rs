@@ -6,12 +6,11 @@
 use std::sync::Arc;
 
 use super::catalog::Item;
-use super::exchange::Outbox;
+use super::exchange::{Handled, Outbox};
 use super::lists;
 use super::request::Request;
 use super::resources::find;
 use super::run::{Function, run};
-use super::running::Handled;
 use super::runtime::Runtime;
 use crate::call::{Call, Job, Principal, Reply};
 use crate::entry::{Cache, Entry, List, Lister, Page, Resume};

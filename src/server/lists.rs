@@ -1,8 +1,7 @@
 //! The four list methods, and their pages.
 
-use super::exchange::Outbox;
+use super::exchange::{Handled, Outbox};
 use super::request::Request;
-use super::running::Handled;
 use crate::entry::List;
 use crate::entry::cursor::page_start;
 use crate::json::Writer;

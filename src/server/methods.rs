@@ -5,9 +5,8 @@
 
 use std::sync::Arc;
 
-use super::exchange::{Exchange, Outbox};
+use super::exchange::{Exchange, Handled, Outbox};
 use super::request::Request;
-use super::running::Handled;
 use super::runtime::Runtime;
 use super::{calls, lifecycle, listen, listing, lists, resources, subscriptions};
 use crate::call::Sender;

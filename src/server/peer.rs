@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::running::Started;
+use super::started::Started;
 use crate::call::{Sender, Streams, session};
 use crate::limits::Limit;
 use crate::revision::Revision;

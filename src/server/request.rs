@@ -4,10 +4,9 @@ use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::exchange::{Outbox, Replied};
+use super::exchange::{Handled, Outbox, Replied};
 use super::peer::Peer;
 use super::reply::Envelope;
-use super::running::Handled;
 use super::runtime::Runtime;
 use crate::admission::{Admission, Holder};
 use crate::call::{Call, CallInfo, EntryInfo, Level, Principal, ResultType, Sender};

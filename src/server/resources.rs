@@ -2,10 +2,10 @@
 
 use super::calls::run_body;
 use super::catalog::Item;
-use super::exchange::Outbox;
+use super::exchange::{Handled, Outbox};
 use super::request::Request;
-use super::running::{Handled, no_resource};
 use super::runtime::Runtime;
+use super::started::no_resource;
 use crate::call::Principal;
 use crate::entry::{Entry, List, template};
 use crate::json::{Json, Writer, write_canonical};

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::task::Poll;
 
-use super::exchange::Outbox;
+use super::exchange::{Handled, Outbox};
 use super::request::Request;
-use super::running::{Handled, LONG_REQUEST, Stage, Started};
+use super::running::{Stage, end_at_once, into_exchange};
+use super::started::{LONG_REQUEST, Started};
 use crate::admission::{Cost, Kind, Lease};
 use crate::buffer::SMALL;
 use crate::call::{Call, Job, Work};
@@ -81,12 +82,12 @@ pub(super) fn run(
         match hooks.poll_now() {
             Poll::Ready(Ok(_)) => {}
             Poll::Ready(refusal) => {
-                return Ok(started.end_at_once(runtime, refusal, Some(job), out));
+                return Ok(end_at_once(started, runtime, refusal, Some(job), out));
             }
             Poll::Pending => {
                 started.note_slow(true);
                 let stage = Stage::InHooks(hooks, Box::new(work(&started, job)));
-                return Ok(started.into_exchange(runtime, stage));
+                return Ok(into_exchange(started, runtime, stage));
             }
         }
     }
@@ -100,7 +101,7 @@ pub(super) fn run(
     } else if !function.may_block {
         match job.poll_now() {
             Poll::Ready(outcome) => {
-                return Ok(started.end_at_once(runtime, outcome, Some(job), out));
+                return Ok(end_at_once(started, runtime, outcome, Some(job), out));
             }
             Poll::Pending => started.note_slow(true),
         }
@@ -114,7 +115,7 @@ pub(super) fn run(
         return Ok(Handled::Blocking);
     }
     let stage = Stage::Working(work(&started, job));
-    Ok(started.into_exchange(runtime, stage))
+    Ok(into_exchange(started, runtime, stage))
 }
 
 /// Takes one slot of `calls`, and `buffered-bytes` for the copy of the request.

@@ -1,62 +1,17 @@
-//! A call from its first poll to its reply.
+//! A call after its first poll: it ends at once, or goes on as an exchange.
 
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::time::Instant;
 
-use super::exchange::{Exchange, Outbox, Replied, Step};
+use super::exchange::{Exchange, Handled, Outbox, Step};
 use super::in_flight::{Address, Registration};
-use super::reply::write_error;
 use super::runtime::Runtime;
-use crate::admission::{Claim, Cost, Holder, Kind, Lease, Wanted};
-use crate::buffer::SMALL;
-use crate::call::{Call, Event, Job, Outcome, Reply, Work};
-use crate::entry::{Cache, Entry, List, tool_error_reply};
-use crate::error::{Cause, Error, Result};
+use super::started::Started;
+use crate::admission::{Claim, Holder, Kind, Wanted};
+use crate::call::{Job, Outcome, Reply, Work};
+use crate::error::Result;
 use crate::limits::Limit;
-use crate::revision::Revision;
-use crate::rpc::{Fault, FaultKind};
-use crate::text::excerpt;
-use crate::threads::Blocking;
-
-/// A plain function with a longer request goes to the pool: reading its arguments alone would keep
-/// the other requests waiting.
-pub(super) const LONG_REQUEST: usize = 128 << 10;
-
-/// What has become of a message.
-// A whole word for the tag, because copying a value around a narrow one stalls the processor.
-#[repr(usize)]
-pub(crate) enum Handled {
-    /// A notification or a response, which gets no reply.
-    Accepted,
-    /// One message has been written.
-    Replied(Replied),
-    /// The reply to `initialize` has been written. Later messages belong to this session.
-    Initialized(String),
-    /// A plain function is ready to run on this thread, and has been put in `Peer::runs_next`.
-    Blocking,
-    /// The request is still in flight. The transport polls this for its messages.
-    Later(Box<dyn Exchange>),
-    /// There is no room for the call now. Nothing has happened, so it can be offered again.
-    Full,
-}
-
-/// A call that has been admitted, and what is needed to reply to it.
-pub(crate) struct Started {
-    pub(super) call: Call,
-    pub(super) cost: Arc<Cost>,
-    pub(super) entry: &'static Entry,
-    /// Decides how an error is sent: for tools as `isError`, otherwise as a JSON-RPC error.
-    pub(super) list: List,
-    pub(super) cache: Option<fn(&Entry) -> Cache>,
-    /// When it arrived, until the hooks have been told of its end.
-    pub(super) arrived: Option<Instant>,
-    /// Whether later messages, `notifications/cancelled` and answers to questions, can reach it.
-    pub(super) is_addressable: bool,
-    /// `buffered-bytes` reserved for the reply, going by the size of the entry's recent replies.
-    pub(super) reply_room: Option<Box<Lease>>,
-}
 
 /// How far a call that did not end at once has come.
 pub(super) enum Stage {
@@ -67,149 +22,56 @@ pub(super) enum Stage {
     Ended(Option<Result<Reply>>),
 }
 
-#[cold]
-pub(super) fn no_resource(revision: &Revision, uri: &str, why: &str) -> Fault {
-    let kind = if revision.resource_error_code {
-        FaultKind::ResourceNotFound
-    } else {
-        FaultKind::InvalidParams
-    };
-    let mut fault = Fault::new(kind, format!("{}: {why}", excerpt(uri)));
-    fault.data().key("uri").string(uri);
-    fault
+/// Replies if the function has ended. Otherwise the call goes on as an exchange.
+#[inline]
+pub(super) fn resume(started: Started, runtime: &Arc<Runtime>, out: &mut Outbox) -> Handled {
+    if let Some((outcome, job)) = started.call.take_outcome() {
+        return end_at_once(started, runtime, outcome, job, out);
+    }
+    let thread = started.call.holder().thread(Limit::BlockingThreads, started.entry.number());
+    let work = Work::lingering(&started.call, thread);
+    started.note_slow(true);
+    into_exchange(started, runtime, Stage::Working(work))
 }
 
-impl Started {
-    /// The plain function. The transport runs it, and then calls [`resume`](Started::resume): on
-    /// the same thread once it has ended, or on another if it lingers.
-    #[inline]
-    pub fn function(&self) -> Arc<dyn Blocking> {
-        self.call.first_turn()
+/// Replies to a call that ended at its first poll, unless it has messages to send before.
+#[inline]
+pub(super) fn end_at_once(
+    mut started: Started,
+    runtime: &Arc<Runtime>,
+    outcome: Result<Reply>,
+    job: Option<Job>,
+    out: &mut Outbox,
+) -> Handled {
+    if let Some(job) = job {
+        job.recycle(started.entry.number());
     }
+    if !started.call.mailbox().is_unused() {
+        return into_exchange(started, runtime, Stage::Ended(Some(outcome)));
+    }
+    started.note_slow(false);
+    let replied = started.reply(runtime, outcome, out);
+    started.call.recycle();
+    Handled::Replied(replied)
+}
 
-    /// Replies if the function has ended. Otherwise the call goes on as an exchange.
-    #[inline]
-    pub fn resume(self, runtime: &Arc<Runtime>, out: &mut Outbox) -> Handled {
-        if let Some((outcome, job)) = self.call.take_outcome() {
-            return self.end_at_once(runtime, outcome, job, out);
-        }
-        let thread = self.call.holder().thread(Limit::BlockingThreads, self.entry.number());
-        let work = Work::lingering(&self.call, thread);
-        self.note_slow(true);
-        self.into_exchange(runtime, Stage::Working(work))
-    }
-
-    /// Replies to a call that ended at its first poll, unless it has messages to send before.
-    #[inline]
-    pub(super) fn end_at_once(
-        mut self,
-        runtime: &Arc<Runtime>,
-        outcome: Result<Reply>,
-        job: Option<Job>,
-        out: &mut Outbox,
-    ) -> Handled {
-        if let Some(job) = job {
-            job.recycle(self.entry.number());
-        }
-        if !self.call.mailbox().is_unused() {
-            return self.into_exchange(runtime, Stage::Ended(Some(outcome)));
-        }
-        self.note_slow(false);
-        let replied = self.reply(runtime, outcome, out);
-        self.call.recycle();
-        Handled::Replied(replied)
-    }
-
-    /// Records whether the entry is slow. A long request is slow for its size alone, and must not
-    /// send the entry's short calls to the pool.
-    #[inline]
-    pub(super) fn note_slow(&self, is_slow: bool) {
-        if self.call.message().text.len() <= LONG_REQUEST {
-            self.cost.note_slow(is_slow);
-        }
-    }
-
-    /// Makes an exchange of the call. If it was expected to end at once, it is counted only now.
-    pub(super) fn into_exchange(self, runtime: &Arc<Runtime>, stage: Stage) -> Handled {
-        let (call, admission) = (&self.call, runtime.context().admission());
-        let holder = call.holder();
-        call.count_in_flight(holder);
-        let id = call.message().id().filter(|_| self.is_addressable);
-        let address = id.map(|id| Address::new(holder.session, id, admission));
-        self.cost.note_start();
-        Handled::Later(Box::new(Running {
-            _registration: runtime.register(address, call.shared_mailbox()),
-            stage,
-            runtime: runtime.clone(),
-            holder,
-            wanted: Wanted::default(),
-            may_wait: true,
-            started: self,
-        }))
-    }
-
-    /// How many bytes must be reserved for the reply before the job may run. None for a large
-    /// request: it holds bytes already, and calls that hold some and wait for more could deadlock.
-    #[inline]
-    pub(super) fn missing_reply_room(&self) -> Option<usize> {
-        let needed = self.cost.reply_room(|| self.call.holder());
-        let held = self.reply_room.as_deref().map_or(0, Lease::amount);
-        (needed > 2 * held && self.call.message().text.len() <= SMALL).then_some(needed)
-    }
-
-    /// Writes the reply, and tells the hooks.
-    #[inline]
-    fn reply(&mut self, runtime: &Runtime, outcome: Result<Reply>, out: &mut Outbox) -> Replied {
-        let mut result = outcome.or_else(|error| self.error_reply(error));
-        if self.arrived.is_some() {
-            self.report(runtime, Outcome::of(result.as_ref().map(|reply| reply.kind)));
-        }
-        let (message, revision) = (self.call.message(), self.call.info().revision);
-        match &mut result {
-            Ok(reply) => {
-                // Only the excess over the request's size predicts the next reply. Otherwise a
-                // tool that echoes its input would reserve bytes for every later call.
-                if message.text.len() <= SMALL {
-                    self.cost.note_reply(
-                        reply.members.bytes.len().saturating_sub(2 * message.text.len()),
-                        || self.call.holder(),
-                    );
-                }
-                let cache = self.cache.map(|cache| cache(self.entry));
-                runtime.envelope(revision, cache).write(message.id(), reply, out);
-                Replied::Result
-            }
-            Err(fault) => write_error(fault, message.id(), revision, out),
-        }
-    }
-
-    /// How an error reaches the client.
-    #[cold]
-    fn error_reply(&self, error: Error) -> Result<Reply, Fault> {
-        match self.list {
-            List::Tools => tool_error_reply(error),
-            List::Prompts => Err(error.into_fault()),
-            List::Resources | List::Templates => Err(match error.into_cause() {
-                Cause::NotFound(why) => {
-                    no_resource(self.call.info().revision, &self.call.name(), &why)
-                }
-                cause => cause.into_fault(),
-            }),
-        }
-    }
-
-    fn report(&mut self, runtime: &Runtime, outcome: Outcome) {
-        if let Some(arrived) = self.arrived.take() {
-            let (call, elapsed) = (&self.call, arrived.elapsed());
-            runtime.report(&Event {
-                message: call.message(),
-                principal: call.principal(),
-                call: Some(call),
-                outcome,
-                elapsed,
-            });
-        }
-    }
+/// Makes an exchange of the call. If it was expected to end at once, it is counted only now.
+pub(super) fn into_exchange(started: Started, runtime: &Arc<Runtime>, stage: Stage) -> Handled {
+    let (call, admission) = (&started.call, runtime.context().admission());
+    let holder = call.holder();
+    call.count_in_flight(holder);
+    let id = call.message().id().filter(|_| started.is_addressable);
+    let address = id.map(|id| Address::new(holder.session, id, admission));
+    started.cost.note_start();
+    Handled::Later(Box::new(Running {
+        _registration: runtime.register(address, call.shared_mailbox()),
+        stage,
+        runtime: runtime.clone(),
+        holder,
+        wanted: Wanted::default(),
+        may_wait: true,
+        started,
+    }))
 }
 
 /// A call that did not end at once.

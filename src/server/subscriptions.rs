@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use super::exchange::{Exchange, Outbox, Step};
+use super::exchange::{Exchange, Handled, Outbox, Step};
 use super::hub::{FAMILIES, Interests, Listener, Membership};
 use super::request::{Request, read_level, require_text};
 use super::resources;
-use super::running::{Handled, no_resource};
 use super::runtime::Runtime;
+use super::started::no_resource;
 use crate::admission::Kind;
 use crate::call::{Level, Sender};
 use crate::json::{Json, JsonBuf, Writer};

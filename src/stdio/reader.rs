@@ -82,7 +82,7 @@ impl State {
     fn next_function(&mut self) -> Option<Arc<dyn Blocking>> {
         let client = &mut self.client;
         if let Some(started) = client.started.take() {
-            let handled = started.resume(client.dispatcher.runtime(), &mut client.replies);
+            let handled = client.dispatcher.resume(started, &mut client.replies);
             client.deliver(handled, b"");
         }
         loop {

@@ -5,7 +5,6 @@
 //! queue, that very future included.
 
 use std::cell::Cell;
-use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::io;
 use std::pin::{Pin, pin};
@@ -16,15 +15,13 @@ use async_task::{Runnable, Task};
 use slab::Slab;
 use smol::future::Boxed;
 
+use super::run_queue::{Lane, Place, RunQueue};
 use super::spawner::Spawner;
 use super::standby::Standby;
 use crate::sync::lock;
 
 /// How many polls may pass before the thread looks for I/O again.
 const POLLS_IN_A_ROW: usize = 200;
-
-/// How many short turns a turn of the backlog counts for.
-const LONG_TURN: usize = 32;
 
 type BlockOn = fn(Pin<&mut dyn Future<Output = ()>>);
 
@@ -38,24 +35,6 @@ thread_local! {
     static PLACE: Cell<Place> = const { Cell::new(Place::Back) };
 }
 
-/// Where the future that is being polled goes when it yields.
-#[derive(Clone, Copy, PartialEq)]
-enum Place {
-    Back,
-    /// Its function runs next, and it goes on while its buffers are still in the cache.
-    Front,
-    Backlog,
-    NextRound,
-}
-
-/// The queue in which a future waits. The two take turns, however long each is.
-#[derive(Clone, Copy)]
-pub(crate) enum Lane {
-    Main,
-    #[cfg(feature = "http")]
-    Crowd,
-}
-
 pub(crate) struct Executor {
     spawner: Spawner,
     block_on: BlockOn,
@@ -64,49 +43,13 @@ pub(crate) struct Executor {
 
 #[derive(Default)]
 struct State {
-    front: Option<Runnable>,
-    /// One for each [`Lane`].
-    lanes: [Queue; 2],
-    /// Futures that take long turns. However many there are, they get one turn for each
-    /// [`LONG_TURN`] of the others.
-    backlog: VecDeque<Runnable>,
-    short_turns: usize,
+    queue: RunQueue,
     /// The thread, while it waits for the queue.
     sleeper: Option<Waker>,
     /// Every future that has not ended, so that closing can drop them.
     tasks: Slab<Option<Waker>>,
     has_thread: bool,
     is_closed: bool,
-}
-
-#[derive(Default)]
-struct Queue {
-    ready: VecDeque<Runnable>,
-    /// Futures that go on once the thread has looked for I/O, behind those that it finds.
-    next_round: VecDeque<Runnable>,
-}
-
-impl State {
-    fn start_round(&mut self) {
-        self.lanes.iter_mut().for_each(|lane| lane.ready.append(&mut lane.next_round));
-    }
-
-    /// The next future, and how many turns it counts for.
-    fn pop(&mut self) -> Option<(Runnable, usize)> {
-        if let Some(runnable) = self.front.take() {
-            return Some((runnable, 1));
-        }
-        if self.short_turns < LONG_TURN || self.backlog.is_empty() {
-            self.short_turns = self.short_turns.wrapping_add(1);
-            for lane in [self.short_turns % 2, 1 - self.short_turns % 2] {
-                if let Some(runnable) = self.lanes[lane].ready.pop_front() {
-                    return Some((runnable, 1));
-                }
-            }
-        }
-        self.short_turns = 0;
-        Some((self.backlog.pop_front()?, LONG_TURN))
-    }
 }
 
 /// Takes a future off the list when it ends.
@@ -181,19 +124,14 @@ impl Executor {
     }
 
     fn discard_queue(&self) {
-        lock(&self.state).start_round();
-        let pop = || lock(&self.state).pop();
+        lock(&self.state).queue.start_round();
+        let pop = || lock(&self.state).queue.pop();
         std::iter::from_fn(pop).for_each(drop);
     }
 
     fn push(&self, lane: Lane, runnable: Runnable) {
         let mut state = lock(&self.state);
-        match PLACE.get() {
-            Place::Front if state.front.is_none() => state.front = Some(runnable),
-            Place::Back | Place::Front => state.lanes[lane as usize].ready.push_back(runnable),
-            Place::NextRound => state.lanes[lane as usize].next_round.push_back(runnable),
-            Place::Backlog => state.backlog.push_back(runnable),
-        }
+        state.queue.push(runnable, lane, PLACE.get());
         let sleeper = state.sleeper.take();
         drop(state);
         sleeper.into_iter().for_each(Waker::wake);
@@ -205,10 +143,8 @@ impl Executor {
         if state.is_closed {
             return Poll::Ready(None);
         }
-        match state.pop() {
-            None if state.lanes.iter().all(|lane| lane.next_round.is_empty()) => {
-                state.sleeper = Some(cx.waker().clone())
-            }
+        match state.queue.pop() {
+            None if !state.queue.has_next_round() => state.sleeper = Some(cx.waker().clone()),
             None => cx.waker().wake_by_ref(),
             runnable => return Poll::Ready(runnable),
         }
@@ -220,7 +156,7 @@ impl Executor {
         let mut standby =
             Standby::new(self.spawner.clone(), Box::new(move || executor.clone().work()));
         (self.block_on)(pin!(poll_fn(|cx| {
-            lock(&self.state).start_round();
+            lock(&self.state).queue.start_round();
             let mut polls = 0;
             while polls < POLLS_IN_A_ROW {
                 let Some((runnable, turns)) = std::task::ready!(self.poll_pop(cx)) else {

@@ -8,6 +8,7 @@
 
 mod executor;
 mod pool;
+mod run_queue;
 mod spawner;
 mod standby;
 #[cfg(feature = "tokio")]
@@ -15,8 +16,10 @@ mod tokio;
 
 pub(crate) use executor::{Blocking, Executor};
 #[cfg(feature = "http")]
-pub(crate) use executor::{Lane, run_next, yield_round, yield_to_backlog};
+pub(crate) use executor::{run_next, yield_round, yield_to_backlog};
 pub(crate) use pool::Pool;
+#[cfg(feature = "http")]
+pub(crate) use run_queue::Lane;
 pub(crate) use spawner::Spawner;
 pub(crate) use standby::Standby;
 #[cfg(feature = "tokio")]

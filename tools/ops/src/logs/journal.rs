@@ -7,11 +7,17 @@ use crate::service::program::{self, End, Output, Program, Stderr};
 
 /// Stands between the lines of two boots.
 const REBOOT: &str = "-- the host booted here --";
+/// In the remark that `journalctl` makes about a damaged file, before it goes on without it.
+const SKIPPED: &str = "ignoring file";
 
 /// Like [`read`], for a caller's text among entries that may be very many.
 pub fn search(source: &str, filter: &[&str], query: &Query) -> Result<Tail> {
     // `--grep` needs PCRE2, which a system may lack. Any other failure comes again, and is reported.
-    read_matching(source, filter, query).map_or_else(|| read(source, filter, query), Ok)
+    let mut tail =
+        read_matching(source, filter, query).map_or_else(|| read(source, filter, query), Ok)?;
+    // Which of the two ways was taken must not show either.
+    tail.is_count_secret = !query.contains.is_empty();
+    Ok(tail)
 }
 
 /// Has `journalctl` leave out entries that cannot match.
@@ -28,14 +34,12 @@ fn read_matching(source: &str, filter: &[&str], query: &Query) -> Option<Tail> {
     }
     let command =
         [stdbuf.path(), "-oL", journalctl.path(), "--grep", &grep::pattern(&words, &others)?];
-    let (mut tail, end, mut output) = run(&command, source, filter, query).ok()?;
+    let (tail, end, mut output) = run(&command, source, filter, query).ok()?;
     // As grep does, it exits with 1 when nothing matched.
-    if output.code == Some(1) && output.stderr.is_empty() {
+    if output.code == Some(1) && output.stderr.lines().all(|line| line.contains(SKIPPED)) {
         output.code = Some(0);
     }
-    check(end, &output).ok()?;
-    tail.is_prefiltered = true;
-    Some(tail)
+    check(end, &output).ok().map(|()| tail)
 }
 
 /// The last entries that `filter`, which is arguments of `journalctl`, selects.
@@ -70,6 +74,9 @@ fn run(
     let mut tail = entries.finish();
     if end == End::Late {
         tail.give_up();
+    }
+    if output.stderr.contains(SKIPPED) {
+        tail.note("a file of the journal is damaged and was not read");
     }
     if query.priority.is_some() {
         tail.note(

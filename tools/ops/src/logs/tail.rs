@@ -88,8 +88,8 @@ pub struct Tail {
     pub lines: Vec<String>,
     /// How many lines were looked at.
     pub searched: u64,
-    /// The source left out lines by their unmasked text, so `searched` could betray a secret.
-    pub is_prefiltered: bool,
+    /// The source may leave out lines by their unmasked text, so `searched` could betray a secret.
+    pub is_count_secret: bool,
     /// When the newest file last changed.
     pub modified: Option<u64>,
     /// When the part that is being offered last changed, which gives syslog's stamps their year.
@@ -114,7 +114,7 @@ impl Tail {
             source,
             lines: Vec::new(),
             searched: 0,
-            is_prefiltered: false,
+            is_count_secret: false,
             modified: None,
             written,
             is_partial: false,

@@ -135,13 +135,13 @@ fn includes(config: &Config, allowed: &str, path: &str) -> bool {
 /// The newest lines that fit in `room` bytes, and how many of those they take.
 fn present(tail: Tail, query: &Query, room: usize) -> (Part, usize) {
     let Tail {
-        source, mut lines, mut notes, modified, searched, is_partial, is_prefiltered, ..
+        source, mut lines, mut notes, modified, searched, is_partial, is_count_secret, ..
     } = tail;
     if lines.is_empty() {
         let is_narrowed = query.has_period() || query.priority.is_some() || query.previous_boot;
         let hint = if query.contains.is_empty() { "" } else { "; `contains` is not a pattern" };
         notes.push(match searched {
-            _ if is_prefiltered => format!("no line matched{hint}"),
+            _ if is_count_secret => format!("no line matched{hint}"),
             0 if is_partial => "no line could be read".into(),
             0 if is_narrowed => "the log has no lines of that period or priority".into(),
             0 => "the log is empty".into(),

@@ -115,12 +115,20 @@ fn a_search_of_the_journal_finds_the_same_lines_with_and_without_its_grep() {
     assert_eq!(find("hunter2")["notes"], find("hunter3")["notes"]);
     assert_mentions(&find("hunter2")["notes"], "no line matched");
 
+    // With a damaged file, journalctl has a remark for every search, and still 1 for no match.
+    guest.run(
+        r#"printf '#!/bin/sh\necho "Journal file a.journal is truncated, ignoring file." >&2\nexec /usr/bin/journalctl "$@"' >/usr/local/bin/journalctl
+        chmod +x /usr/local/bin/journalctl"#,
+    );
+    assert_eq!(find("hunter2")["notes"], find("hunter3")["notes"]);
+    assert_mentions(&find("hunter3")["notes"], "is damaged");
+
     // As where PCRE2 is missing.
     guest.run(
         r#"printf '#!/bin/sh\ncase $1 in --grep) echo no >&2; exit 1; esac\nexec /usr/bin/journalctl "$@"' >/usr/local/bin/journalctl
         chmod +x /usr/local/bin/journalctl"#,
     );
-    assert_mentions(&find("hunter2")["notes"], "lines matched");
+    assert_mentions(&find("hunter2")["notes"], "no line matched");
     for ((contains, count), filtered) in cases.into_iter().zip(filtered) {
         assert_eq!(filtered["lines"].as_array().unwrap().len(), count, "{filtered}");
         assert_eq!(filtered["lines"], find(contains)["lines"]);

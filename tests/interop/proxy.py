@@ -158,7 +158,6 @@ def busy_proxy_loses_no_call(proxy: Service, replica: Service) -> None:
     for connection in connections:
         send(connection, "tools/list", {})
         connection.getresponse().read()
-    time.sleep(2)
     proxy.process.send_signal(signal.SIGSTOP)
     try:
         for connection in connections:

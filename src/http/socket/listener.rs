@@ -34,8 +34,7 @@ const CROWD: usize = 128;
 /// How many connections may have the kernel grow their receive buffers. That takes a quarter off the
 /// cost of a large request, but each can then pin megabytes while its next request waits.
 const AUTOTUNED_CONNECTIONS: usize = 4;
-/// How long open connections are still served at shutdown: a request may be on its way. A proxy
-/// that keeps idle connections for less, as deploy/nginx.conf does, never sends one too late.
+/// How long open connections are still served at shutdown: a request may be on its way.
 const LINGER: Duration = Duration::from_millis(500);
 /// How long a connection that is being made gets to reach the backlog, at shutdown.
 const HANDSHAKE: Duration = Duration::from_millis(5);

@@ -252,7 +252,7 @@ mod tests {
             let agree = (0..3_000).any(|_| {
                 std::thread::sleep(std::time::Duration::from_millis(10));
                 let from_proc = find(listeners_from_proc("tcp"));
-                from_proc.is_some() && from_proc == find(listening("tcp"))
+                from_proc.is_some() && from_proc == find(tcp_listeners_from_netlink())
             });
             assert!(agree, "{address}");
         }

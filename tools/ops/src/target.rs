@@ -1,7 +1,8 @@
 //! Which hosts a check may reach, and connecting to one. A name is checked before it is resolved,
 //! it is resolved once, and the connection goes to an address from that one answer.
 
-use crate::{deadline, host};
+use crate::deadline;
+use crate::host::{self, network};
 use std::fmt::Display;
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream, ToSocketAddrs};
@@ -88,7 +89,7 @@ pub struct Permit {
 /// Permits this host and the `allowed` targets, for a `target` with a port. Nothing is sent or resolved.
 pub fn permit(allowed: &[Target], target: &Target) -> Option<Permit> {
     // Without the list, loopback is still this host.
-    let addresses = host::network::addresses().unwrap_or_default();
+    let addresses = network::addresses().unwrap_or_default();
     let own: Vec<_> = addresses.iter().map(|address| address.ip).collect();
     decide(allowed, host::name(), &own, target)
 }
@@ -166,8 +167,21 @@ impl Permit {
             ErrorKind::TimedOut => "timed_out",
             _ => "unreachable",
         };
-        Err(Failure::new(word, &error))
+        let way = reached.filter(|_| word != "refused").and_then(way_out).unwrap_or_default();
+        Err(Failure(word, format!("{error}{way}")))
     }
+}
+
+/// Where packets for `address` leave from, which shows a route that a bridge or a VPN has taken.
+fn way_out(address: SocketAddr) -> Option<String> {
+    let any: IpAddr = if address.is_ipv4() { [0; 4].into() } else { [0_u16; 8].into() };
+    let socket = std::net::UdpSocket::bind((any, 0)).ok()?;
+    // This chooses a route, and sends nothing.
+    socket.connect(address).ok()?;
+    let source = socket.local_addr().ok().filter(|source| !source.ip().is_loopback())?.ip();
+    let own = network::addresses().ok()?.into_iter().find(|own| own.ip == source)?;
+    let link = network::links().ok()?.into_iter().find(|link| link.index == own.link)?;
+    Some(format!("; sent from {source}/{} of {}", own.prefix, link.name))
 }
 
 fn resolve(name: &str, limit: Duration) -> std::io::Result<Vec<IpAddr>> {

@@ -116,6 +116,21 @@ fn connections_are_grouped_by_state_direction_and_owner() {
 }
 
 #[test]
+fn a_unix_socket_whose_file_is_gone_has_a_warning() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().canonicalize().unwrap().join("my app.sock");
+    let _listener = std::os::unix::net::UnixListener::bind(&path).unwrap();
+    let mut ops = Ops::start(&[]);
+    let mut inspect = || ops.call("inspect_process", json!({"pid": std::process::id()}));
+    let seen = inspect();
+    assert_eq!(seen["listening_paths"], json!([path]));
+    assert_eq!(seen["working_directory"], json!(std::env::current_dir().unwrap()));
+    assert!(!seen["warnings"].to_string().contains("app.sock"), "{seen}");
+    std::fs::remove_file(&path).unwrap();
+    assert_mentions(&inspect()["warnings"], "my app.sock has been deleted");
+}
+
+#[test]
 fn a_process_at_its_limit_of_descriptors_is_pointed_at_without_its_secrets() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let script = r#"exec 3<"$0" 4<&3 5<&3 6<&3 7<&3 8<&3 9<&3; ulimit -n 10; read -r _"#;

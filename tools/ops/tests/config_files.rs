@@ -51,6 +51,11 @@ fn a_file_has_numbered_masked_lines_and_a_directory_has_names() {
     let lines =
         ["1: listen 80;", "2: ", "3: \tpassword = ***", "4: # caf\u{fffd} \\u{1b}[0m", "5: last"];
     assert_eq!(pick(&file, "path lines total note"), json!([path, lines, 5, null]));
+    for unseen in ["byte order mark", "CRLF", "no line end"] {
+        assert_mentions(&file["warnings"], unseen);
+    }
+    let clean = tree.write("sites/b.conf", "listen 80;\n");
+    assert_eq!(tree.ops.call("read_config", json!({"path": clean}))["warnings"], json!([]));
     let directory = tree.ops.call("read_config", json!({"path": tree.root}));
     assert_eq!(directory["entries"], json!(["enabled -> sites/a.conf", "sites/"]));
 }
@@ -63,7 +68,7 @@ fn a_job_that_cron_skips_for_its_name_has_a_warning() {
     {
         let path = tree.write(name, "* * * * * root true\n");
         let file = tree.ops.call("read_config", json!({"path": path}));
-        assert_eq!(file["warning"].to_string().contains("cron skips"), is_skipped, "{name}");
+        assert_eq!(file["warnings"].to_string().contains("cron skips"), is_skipped, "{name}");
     }
 }
 

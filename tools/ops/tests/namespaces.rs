@@ -80,7 +80,8 @@ fn the_network_is_described_and_only_allowed_neighbours_are_reached() {
         ip route add default via 192.0.2.254 metric 7; ip route add unreachable 192.0.2.8
         echo 'nameserver 127.0.0.1' >resolv.conf; mount --bind resolv.conf /etc/resolv.conf
         echo '127.0.0.9 db.test' >hosts; mount --bind hosts /etc/hosts";
-    let allowed = "--allow-target db.test:5432 --allow-target gone.test --allow-target 192.0.2.8";
+    let allowed = "--allow-target db.test:5432 --allow-target gone.test --allow-target 192.0.2.8 \
+        --allow-target 192.0.2.9";
     let mut host = Sandbox::with_launcher(setup, "\"$0\"", allowed);
     let network = host.ops.call("network_status", json!({}));
     let near = pick(&network["interfaces"][0], "name state mtu addresses");
@@ -99,6 +100,9 @@ fn the_network_is_described_and_only_allowed_neighbours_are_reached() {
         let check = host.ops.call("check_port", json!({"host": target, "port": 5432}));
         assert_eq!(pick(&check, "outcome address"), json!([outcome, address]));
     }
+    let silent =
+        host.ops.call("check_port", json!({"host": "192.0.2.9", "port": 80, "timeout": 1}));
+    assert_mentions(&silent["detail"], "sent from 192.0.2.1/24 of near");
     let refusal = host.ops.refusal("check_port", json!({"host": "db.test", "port": 22}));
     assert_mentions(refusal, "--allow-target db.test:22");
     let refusal = host.ops.refusal("http_check", json!({"url": "http://192.0.2.2/"}));

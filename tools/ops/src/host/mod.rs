@@ -11,6 +11,7 @@ pub mod network;
 pub mod processes;
 pub mod resolvers;
 pub mod sockets;
+pub mod unix_sockets;
 pub mod walk;
 
 use crate::text;

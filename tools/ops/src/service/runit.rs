@@ -164,6 +164,9 @@ fn parse(name: &str, path: &str, output: &Output) -> Status {
     status.seconds_in_state = text::number(said.split_once(") ").map_or(said, |(_, age)| age));
     if said.contains("access denied") {
         status.note = Some(DENIED);
+    } else if state == State::Failed {
+        status.note =
+            Some("its run script keeps exiting, or cannot be run; runsv does not say why");
     } else if state == State::Running && said.contains("paused") {
         status.note = Some("it is paused, and answers nothing");
     } else if state == State::Running && logger.starts_with("down: log: ") {
@@ -185,6 +188,7 @@ mod tests {
     #[test]
     fn a_service_that_keeps_exiting_has_failed_and_one_held_down_has_not() {
         assert_eq!(status("broken").state, State::Failed);
+        assert!(status("broken").note.unwrap().contains("keeps exiting"));
         assert_eq!(status("idle").state, State::Stopped);
         let running = status("nginx");
         assert_eq!(running.state, State::Running);

@@ -59,11 +59,11 @@ pub fn host_status(#[state] config: &Config) -> Result<HostStatus> {
     status.read_load();
     status.read_memory(&mounts);
     status.service_manager = config.manager_kind();
-    status.warn(host::now());
     let troubles = service::troubles(config.manager);
-    status.warnings.extend(troubles.warnings);
+    // What is broken comes before what is only strained.
+    let disks = DiskUsage::of_every_mount(&mounts);
+    status.warnings.splice(..0, troubles.warnings.into_iter().chain(disks.warnings));
     status.not_checked.extend(troubles.not_checked);
-    status.warnings.extend(DiskUsage::of_every_mount(&mounts).warnings);
     for (what, checked) in [
         ("processes", symptoms::of_processes(&mut status.warnings)),
         ("TCP sockets", symptoms::of_sockets(&mut status.warnings)),
@@ -74,7 +74,10 @@ pub fn host_status(#[state] config: &Config) -> Result<HostStatus> {
             .not_checked
             .extend(checked.err().map(|why| text::excerpt(&format!("{what}: {why}"), 500)));
     }
-    status.not_checked.push("DNS and certificates: see dns_check and http_check".into());
+    status.warn(host::now());
+    status.not_checked.push(
+        "logs, HTTP answers, certificates and DNS: see read_log, http_check and dns_check".into(),
+    );
     if let more @ 1.. = fit(&mut status.warnings, ROOM - 2_000) {
         status.warnings.push(format!("{more} more warnings were left out"));
     }

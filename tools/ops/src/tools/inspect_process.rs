@@ -6,20 +6,23 @@ use super::{RIGHT_TO_INSPECT, fail, percent, unseen_processes};
 use crate::host::accounts::Accounts;
 use crate::host::cgroup::Owner;
 use crate::host::processes::{Proc, Status, TICKS_PER_SECOND};
-use crate::host::{self, mounts, sockets};
-use crate::text;
+use crate::host::{self, mounts, sockets, unix_sockets};
+use crate::{deadline, text};
 use mcplet::{Result, Schema, tool};
 use rustix::io::Errno;
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::time::Duration;
 
 pub const OPEN_FILES: &str = "Max open files";
 
 const MAX_FILES: usize = 20;
 const MAX_PORTS: usize = 20;
+const MAX_PATHS: usize = 10;
 const MAX_THREADS: usize = 1_000;
+const LOOKUP_LIMIT: Duration = Duration::from_secs(2);
 
 #[derive(Default, Schema)]
 pub struct Inspection {
@@ -30,6 +33,7 @@ pub struct Inspection {
     pid: u32,
     name: String,
     executable: Option<String>,
+    working_directory: Option<String>,
     user: Option<String>,
     unit: Option<String>,
     container: Option<String>,
@@ -65,11 +69,13 @@ pub struct Inspection {
     writable_paths: Option<Vec<String>>,
     tcp_by_state: Option<BTreeMap<String, u64>>,
     listening_ports: Option<Vec<u16>>,
+    /// The first ten Unix sockets that it listens on.
+    listening_paths: Option<Vec<String>>,
 }
 
-/// One process: descriptors against their limit, open files, TCP sockets by state, threads and what
-/// they wait on, memory, disk I/O, parent, unit, and paths that its sandbox makes read-only. Never
-/// arguments or environment.
+/// One process: descriptors against their limit, open files, TCP sockets by state, Unix listeners,
+/// threads and what they wait on, memory, disk I/O, parent, unit, working directory, and paths that
+/// its sandbox makes read-only. Never arguments or environment.
 #[tool(read_only, closed_world)]
 pub fn inspect_process(#[arg(min = 1)] pid: u32) -> Result<Inspection> {
     let proc = Proc::open().map_err(fail)?;
@@ -78,11 +84,12 @@ pub fn inspect_process(#[arg(min = 1)] pid: u32) -> Result<Inspection> {
         return Err(fail(format_args!("found no process {pid}. {hidden}")));
     };
     let Owner { unit, container } = Owner::of(pid);
-    let executable = std::fs::read_link(format!("/proc/{pid}/exe"));
+    let link = |name| std::fs::read_link(format!("/proc/{pid}/{name}")).ok().as_deref().map(shown);
     let mut it = Inspection {
         host: host::name(),
         pid,
-        executable: executable.ok().map(|path| text::excerpt(&path.to_string_lossy(), 200)),
+        executable: link("exe"),
+        working_directory: link("cwd"),
         user: status.uid().map(|uid| Accounts::read().name(uid)),
         unit,
         container,
@@ -115,6 +122,7 @@ pub fn inspect_process(#[arg(min = 1)] pid: u32) -> Result<Inspection> {
     match it.read_descriptors(&proc) {
         Ok(sockets) => {
             it.read_sockets(&sockets);
+            it.read_unix_listeners(&sockets);
             it.read_waits(&proc);
         }
         Err(error) => it.skip_for("open files, sockets and waits", error),
@@ -127,6 +135,10 @@ pub fn inspect_process(#[arg(min = 1)] pid: u32) -> Result<Inspection> {
 /// A warning, if a process is close to its limit on descriptors.
 pub fn near_descriptor_limit(open: u64, limit: u64) -> Option<String> {
     (percent(open, limit) >= 90).then(|| format!("has {open} of its {limit} descriptors open"))
+}
+
+fn shown(path: &Path) -> String {
+    text::excerpt(&path.to_string_lossy(), 200)
 }
 
 impl Inspection {
@@ -192,6 +204,33 @@ impl Inspection {
         }
     }
 
+    fn read_unix_listeners(&mut self, inodes: &HashSet<u64>) {
+        if inodes.is_empty() {
+            return;
+        }
+        let mut paths = match unix_sockets::listening(self.pid, inodes) {
+            Ok(paths) if paths.is_empty() => return,
+            Ok(paths) => paths,
+            Err(error) => return self.skip("Unix sockets", &error),
+        };
+        paths.truncate(MAX_PATHS);
+        let mut listed = paths.iter().map(|path| shown(path)).collect();
+        fit(&mut listed, 1_000);
+        self.listening_paths = Some(listed);
+
+        let pid = self.pid;
+        let find = move || unix_sockets::first_gone(pid, paths);
+        match deadline::within(&format!("the sockets of {pid}"), LOOKUP_LIMIT, find) {
+            Ok(gone) => self.warnings.extend(gone.map(|path| {
+                let path = shown(&path);
+                format!(
+                    "its socket {path} has been deleted, unless it renamed it or changed its root"
+                )
+            })),
+            Err(error) => self.skip("the files of its Unix sockets", &error),
+        }
+    }
+
     fn read_waits(&mut self, proc: &Proc) {
         let threads = host::files::entries(&format!("/proc/{}/task", self.pid)).unwrap_or_default();
         let mut waits = BTreeMap::new();
@@ -212,14 +251,13 @@ impl Inspection {
     fn read_sandbox(&mut self) {
         match (mounts::seen_by(self.pid), mounts::all()) {
             (Ok(theirs), Ok(ours)) => {
-                let shown = |points: Vec<&Path>| {
-                    let points = points.iter().map(|it| text::excerpt(&it.to_string_lossy(), 200));
-                    let mut points = points.collect();
+                let listed = |points: Vec<&Path>| {
+                    let mut points = points.into_iter().map(shown).collect();
                     fit(&mut points, 1_000);
                     Some(points).filter(|points| !points.is_empty())
                 };
                 [self.read_only_paths, self.writable_paths] =
-                    mounts::sandboxed(&theirs, &ours).map(shown);
+                    mounts::sandboxed(&theirs, &ours).map(listed);
             }
             // It has no mounts any more.
             _ if self.state == "zombie" => {}

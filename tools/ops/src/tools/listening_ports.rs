@@ -40,7 +40,7 @@ pub struct Listener {
 }
 
 /// Listening TCP and UDP ports with their owners, marking those that only this host can reach. A
-/// TCP queue above 0 means that the owner is not accepting connections.
+/// TCP queue above 0 means that the owner is not accepting connections. inspect_process shows Unix sockets.
 #[tool(read_only, closed_world)]
 pub fn listening_ports(
     /// Only this port.

@@ -17,6 +17,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(10);
 const MAX_SIZE: u64 = 1 << 20;
 const MAX_ENTRIES: usize = 10_000;
 const MAX_LINE: usize = 500;
+const BOM: char = '\u{feff}';
 
 /// The kernel's files hold processes' arguments and environments, and reading some has effects.
 const NOT_CONFIGURATION: [&str; 3] = ["/proc", "/sys", "/dev"];
@@ -37,7 +38,7 @@ pub struct Configuration {
     /// How many lines or names there are, shown or not.
     total: u64,
     note: Option<String>,
-    warning: Option<&'static str>,
+    warnings: Vec<&'static str>,
 }
 
 /// A configuration file with line numbers and its secrets masked, or a directory's names. Only under
@@ -106,12 +107,16 @@ fn find(roots: &[String], wanted: &Path) -> io::Result<Option<Found>> {
 
 fn describe(wanted: &Path, found: &Found, skipped: usize) -> io::Result<Configuration> {
     let metadata = &found.metadata;
+    let mut warnings = Vec::from_iter(is_skipped_by_cron(wanted).then_some(
+        "Debian's cron skips a file whose name has anything but letters, digits, _ and -",
+    ));
     let (total, mut shown): (_, Vec<_>) = if metadata.is_dir() {
         let names = entries(&found.pinned())?;
         (names.len(), names.into_iter().skip(skipped).collect())
     } else {
         let content = content(found)?;
-        let masked = secrets::mask_settings(&content);
+        warnings.extend(unseen_marks(&content));
+        let masked = secrets::mask_settings(content.trim_start_matches(BOM));
         let numbered = masked.lines().zip(1_u32..).skip(skipped);
         // No line takes fewer than four bytes of the room.
         (masked.lines().count(), numbered.take(ROOM / 4).map(number).collect())
@@ -130,13 +135,25 @@ fn describe(wanted: &Path, found: &Found, skipped: usize) -> io::Result<Configur
         owner: host::accounts::Accounts::read().name(metadata.uid()),
         total: total as u64,
         note,
-        warning: is_skipped_by_cron(wanted).then_some(
-            "Debian's cron skips a file whose name has anything but letters, digits, _ and -",
-        ),
+        warnings,
         ..Configuration::default()
     };
     *(if metadata.is_dir() { &mut read.entries } else { &mut read.lines }) = Some(shown);
     Ok(read)
+}
+
+/// What the lines do not show, though a script or a crontab fails for it.
+fn unseen_marks(content: &str) -> impl Iterator<Item = &'static str> {
+    let bom = "it starts with a byte order mark, which breaks a script and many parsers";
+    let crlf = "it has lines that end in CRLF, which breaks a script and many parsers";
+    let unended = "its last line has no line end, for which cron ignores a crontab";
+    [
+        content.starts_with(BOM).then_some(bom),
+        content.contains("\r\n").then_some(crlf),
+        (!content.is_empty() && !content.ends_with('\n')).then_some(unended),
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// Such a job looks right, and nothing logs that it never runs.
@@ -166,7 +183,7 @@ fn content(found: &Found) -> io::Result<String> {
     } else if secrets::holds_private_key(&content) {
         "it holds a private key, so it is never shown"
     } else {
-        return Ok(content.trim_start_matches('\u{feff}').into());
+        return Ok(content);
     };
     Err(io::Error::other(why))
 }

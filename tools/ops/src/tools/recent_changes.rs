@@ -33,7 +33,8 @@ struct Row {
 }
 
 /// What happened lately, newest first: boots and whether each followed a clean shutdown, OOM kills,
-/// service and container deaths, package changes, and names of files changed under /etc.
+/// service and container deaths, package changes, and names of files under /etc whose content,
+/// mode or owner changed.
 #[tool(read_only, closed_world)]
 pub fn recent_changes(
     /// An age such as 90m or 7d, or a time such as 2027-01-02T09:30:00Z. Default: 24h.

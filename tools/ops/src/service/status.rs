@@ -45,6 +45,8 @@ pub struct Status {
     /// Of a timer.
     pub last_run: Option<String>,
     pub next_run: Option<String>,
+    /// The first five of the operator's files that change a systemd unit.
+    pub drop_ins: Option<Vec<String>>,
     pub note: Option<&'static str>,
 }
 

@@ -11,7 +11,7 @@ use std::collections::HashSet;
 const PROPERTIES: &str = "--property=Id,LoadState,ActiveState,SubState,Result,MainPID,ExecMainCode,\
     ExecMainStatus,NRestarts,StateChangeTimestampMonotonic,UnitFileState,Type,ConsistsOf,\
     TriggeredBy,CanReload,ConditionResult,ConditionTimestampMonotonic,ControlGroup,FragmentPath,\
-    LastTriggerUSec,NextElapseUSecRealtime,NextElapseUSecMonotonic";
+    LastTriggerUSec,NextElapseUSecRealtime,NextElapseUSecMonotonic,DropInPaths";
 
 /// The types of unit other than services.
 const OTHER_TYPES: &[&str] = &[
@@ -109,6 +109,9 @@ impl Unit {
         }
         status.restarts = self.number("NRestarts");
         status.one_shot = (self.get("Type") == "oneshot").then_some(true);
+        let drop_ins = self.get("DropInPaths").split(' ').filter(|path| path.starts_with("/etc/"));
+        let drop_ins: Vec<_> = drop_ins.take(5).map(|path| text::excerpt(path, 200)).collect();
+        status.drop_ins = Some(drop_ins).filter(|paths| !paths.is_empty());
 
         let now = host::now();
         let time = |key| clock::stamp(self.get(key).as_bytes(), now);

@@ -116,6 +116,11 @@ fn systemd_through_polkit() {
     assert_eq!(ops.service("broken.service")["exit_code"], 7);
     assert!(!ops.service("broken").to_string().contains("hunter2"));
     assert_mentions(ops.refusal("read_log", json!({"source": "broken"})), "systemd-journal");
+    let drop_in = "/etc/systemd/system/nginx.service.d/nice.conf";
+    guest.run(&format!(
+        "printf '[Service]\\nNice=1\\n' | install -D -m 644 /dev/stdin {drop_in}; systemctl daemon-reload"
+    ));
+    assert_mentions(&ops.service("nginx")["drop_ins"], drop_in);
 
     guest.run(POLKIT);
     guest.wait_for(&format!("{AS_MCPLET} systemctl restart nginx"));

@@ -67,7 +67,7 @@ fn added_in_process(call: &Value, mut exchange: impl FnMut(&Value, usize) -> Vec
         let reply: Value = serde_json::from_str(&exchange(&reading, 1)[0]).unwrap();
         reply["result"]["structuredContent"]["result"].as_u64().unwrap()
     };
-    // Spare buffers are given back every ten seconds, which on a slow machine may fall in one run.
+    // Spare buffers are given back every few seconds, which on a slow machine may fall in one run.
     let runs = [(); 3].map(|()| {
         let [start, idle, busy] = [WARM_UP, 0, CALLS].map(&mut count_after);
         assert!(start > 0, "the allocator does not count");

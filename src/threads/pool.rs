@@ -10,7 +10,8 @@ use std::time::Duration;
 use super::spawner::Spawner;
 use crate::sync::lock;
 
-const IDLE: Duration = Duration::from_secs(10);
+/// An idle thread keeps its stack and its spare buffers resident, and a new one costs little.
+const IDLE: Duration = Duration::from_secs(3);
 
 pub(crate) struct Pool {
     spawner: Spawner,

@@ -6,6 +6,8 @@ use async_task::Runnable;
 
 /// How many short turns a turn of the backlog counts for.
 const LONG_TURN: usize = 32;
+/// While both lanes have work, the crowd gets one short turn in this many.
+const CROWD_TURN: usize = 8;
 
 /// Where a future goes when it yields.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,7 +21,7 @@ pub(super) enum Place {
     NextRound,
 }
 
-/// The queue in which a future waits. The two take turns, however long each is.
+/// The queue in which a future waits. Each has its share of the turns, however long it is.
 #[derive(Clone, Copy)]
 pub(crate) enum Lane {
     Main,
@@ -69,7 +71,8 @@ impl RunQueue {
         }
         if self.short_turns < LONG_TURN || self.backlog.is_empty() {
             self.short_turns = self.short_turns.wrapping_add(1);
-            for lane in [self.short_turns % 2, 1 - self.short_turns % 2] {
+            let first = usize::from(self.short_turns.is_multiple_of(CROWD_TURN));
+            for lane in [first, 1 - first] {
                 if let Some(runnable) = self.lanes[lane].ready.pop_front() {
                     return Some((runnable, 1));
                 }

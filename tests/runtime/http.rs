@@ -385,3 +385,12 @@ fn a_sessions_stream_ends_when_another_replaces_it_or_the_session_ends() {
     let fixed = http(LEGACY).demo();
     check_http(&fixed, &fixed.identify(get), 405, error(405, "*POST*"));
 }
+
+#[test]
+fn a_head_request_that_is_refused_before_its_body_gets_no_body() {
+    let peer = http(MODERN).fixture();
+    let mut connection = Connection::open(peer.address());
+    connection.write("HEAD /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n");
+    let response = std::io::read_to_string(connection.0).unwrap();
+    assert!(response.starts_with("HTTP/1.1 405 ") && response.ends_with("\r\n\r\n"), "{response}");
+}

@@ -141,11 +141,13 @@ impl Framing {
     /// Refuses the request that is being read, and gives up the connection.
     pub fn abort(&mut self, rejection: Rejection) -> Next {
         let headers = self.waiting.take().and_then(|waiting| Some(waiting.verdict.ok()?.headers));
+        // It may still be that of the request before.
+        self.encoding = Encoding::default();
         self.close_with(rejection.into_response(headers.unwrap_or_default()))
     }
 
     fn close_with(&mut self, mut response: Piece) -> Next {
-        (self.encoding, self.input, self.served) = (Encoding::default(), Buffer::new(), 0);
+        self.discard_input();
         self.write(&mut response);
         Next::CloseGently
     }

@@ -28,7 +28,7 @@ const ACCEPTS_IN_A_TURN: usize = 64;
 const RESERVED_DESCRIPTORS: usize = 128;
 /// How many connections past the limit are kept for one light request, such as `/healthz`.
 const GUESTS: usize = 24;
-/// An address's connections beyond this many take turns as one with all the rest, so that thousands
+/// An address's connections beyond this many wait in the crowd's lane, so that thousands
 /// which open or close together do not keep another client waiting.
 const CROWD: usize = 128;
 /// How many connections may have the kernel grow their receive buffers. That takes a quarter off the

@@ -107,7 +107,9 @@ fn connections_are_grouped_by_state_direction_and_owner() {
     let incoming = row(&result["groups"], "unread_bytes", 6);
     assert_eq!(pick(&incoming, "count local_port peer_port"), json!([3, port, null]));
     let outgoing = result["groups"].as_array().unwrap().iter();
-    assert_eq!(outgoing.filter(|it| it["count"] == 3 && it["peer_port"] == port).count(), 1);
+    // Any number of the closed ones may still be in FIN_WAIT1.
+    let outgoing = outgoing.filter(|it| it["state"] == "ESTABLISHED" && it["peer_port"] == port);
+    assert_eq!(outgoing.map(|it| &it["count"]).collect::<Vec<_>>(), [3]);
 
     let holder = ops.call("inspect_process", json!({"pid": pid}));
     assert!(holder["tcp_by_state"]["CLOSE_WAIT"].as_u64().unwrap() >= 25);

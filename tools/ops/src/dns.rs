@@ -2,9 +2,10 @@
 //! answered, or how the others fared.
 
 use crate::deadline;
+use crate::host::network;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
 /// A datagram may be lost, so the question is repeated this often.
@@ -35,10 +36,7 @@ pub struct Reply {
 /// Asks `server` for the `record`s of `name`, which is empty for the root.
 pub fn ask(server: SocketAddr, name: &str, record: Record, until: Instant) -> io::Result<Reply> {
     let query = query(RandomState::new().hash_one(()) as u16, name, record)?;
-    let any: IpAddr =
-        if server.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
-    let socket = UdpSocket::bind(SocketAddr::new(any, 0))?;
-    socket.connect(server)?;
+    let socket = network::udp_socket_to(server)?;
     socket.send(&query)?;
     let mut datagram = [0; 1500];
     loop {

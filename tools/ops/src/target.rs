@@ -174,10 +174,7 @@ impl Permit {
 
 /// Where packets for `address` leave from, which shows a route that a bridge or a VPN has taken.
 fn way_out(address: SocketAddr) -> Option<String> {
-    let any: IpAddr = if address.is_ipv4() { [0; 4].into() } else { [0_u16; 8].into() };
-    let socket = std::net::UdpSocket::bind((any, 0)).ok()?;
-    // This chooses a route, and sends nothing.
-    socket.connect(address).ok()?;
+    let socket = network::udp_socket_to(address).ok()?;
     let source = socket.local_addr().ok().filter(|source| !source.ip().is_loopback())?.ip();
     let own = network::addresses().ok()?.into_iter().find(|own| own.ip == source)?;
     let link = network::links().ok()?.into_iter().find(|link| link.index == own.link)?;

@@ -4,7 +4,7 @@
 use super::netlink::{self, Row, Table, bytes_at};
 use crate::text;
 use std::io;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 
 const LINKS: Table = Table { protocol: None, kind: 18, size: 16 };
 const ADDRESSES: Table = Table { protocol: None, kind: 22, size: 8 };
@@ -86,6 +86,15 @@ pub fn default_routes() -> io::Result<Vec<Route>> {
             metric: row.number(RTA_PRIORITY).unwrap_or(0),
         })
     })
+}
+
+/// A socket for datagrams to `peer`. The kernel chooses its route and address, and nothing is sent.
+pub fn udp_socket_to(peer: SocketAddr) -> io::Result<UdpSocket> {
+    let any: IpAddr =
+        if peer.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+    let socket = UdpSocket::bind(SocketAddr::new(any, 0))?;
+    socket.connect(peer)?;
+    Ok(socket)
 }
 
 /// The rows of a table, less those for which `read` returns `None`.

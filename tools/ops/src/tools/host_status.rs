@@ -60,8 +60,8 @@ pub fn host_status(#[state] config: &Config) -> Result<HostStatus> {
     status.read_memory(&mounts);
     status.service_manager = config.manager_kind();
     let troubles = service::troubles(config.manager);
-    // What is broken comes before what is only strained.
     let disks = DiskUsage::of_every_mount(&mounts);
+    // What is broken comes before what is only strained.
     status.warnings.splice(..0, troubles.warnings.into_iter().chain(disks.warnings));
     status.not_checked.extend(troubles.not_checked);
     for (what, checked) in [

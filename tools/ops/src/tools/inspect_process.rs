@@ -121,8 +121,10 @@ pub fn inspect_process(#[arg(min = 1)] pid: u32) -> Result<Inspection> {
     // What a thread waits on takes the same right as the descriptors, and reads as 0 without it.
     match it.read_descriptors(&proc) {
         Ok(sockets) => {
-            it.read_sockets(&sockets);
-            it.read_unix_listeners(&sockets);
+            if !sockets.is_empty() {
+                it.read_sockets(&sockets);
+                it.read_unix_listeners(&sockets);
+            }
             it.read_waits(&proc);
         }
         Err(error) => it.skip_for("open files, sockets and waits", error),
@@ -139,6 +141,13 @@ pub fn near_descriptor_limit(open: u64, limit: u64) -> Option<String> {
 
 fn shown(path: &Path) -> String {
     text::excerpt(&path.to_string_lossy(), 200)
+}
+
+/// Those of `paths` that fit in a result, if there are any.
+fn listed(paths: Vec<&Path>) -> Option<Vec<String>> {
+    let mut paths = paths.into_iter().map(shown).collect();
+    fit(&mut paths, 1_000);
+    Some(paths).filter(|paths| !paths.is_empty())
 }
 
 impl Inspection {
@@ -183,9 +192,6 @@ impl Inspection {
     }
 
     fn read_sockets(&mut self, inodes: &HashSet<u64>) {
-        if inodes.is_empty() {
-            return;
-        }
         let (mut states, mut ports) = (BTreeMap::new(), Vec::new());
         // A container's sockets are in its own network namespace, and not in this server's tables.
         let read = sockets::each(&format!("/proc/{}/net", self.pid), "tcp", &mut |socket| {
@@ -205,18 +211,13 @@ impl Inspection {
     }
 
     fn read_unix_listeners(&mut self, inodes: &HashSet<u64>) {
-        if inodes.is_empty() {
-            return;
-        }
         let mut paths = match unix_sockets::listening(self.pid, inodes) {
             Ok(paths) if paths.is_empty() => return,
             Ok(paths) => paths,
             Err(error) => return self.skip("Unix sockets", &error),
         };
         paths.truncate(MAX_PATHS);
-        let mut listed = paths.iter().map(|path| shown(path)).collect();
-        fit(&mut listed, 1_000);
-        self.listening_paths = Some(listed);
+        self.listening_paths = listed(paths.iter().map(AsRef::as_ref).collect());
 
         let pid = self.pid;
         let find = move || unix_sockets::first_gone(pid, paths);
@@ -251,11 +252,6 @@ impl Inspection {
     fn read_sandbox(&mut self) {
         match (mounts::seen_by(self.pid), mounts::all()) {
             (Ok(theirs), Ok(ours)) => {
-                let listed = |points: Vec<&Path>| {
-                    let mut points = points.into_iter().map(shown).collect();
-                    fit(&mut points, 1_000);
-                    Some(points).filter(|points| !points.is_empty())
-                };
                 [self.read_only_paths, self.writable_paths] =
                     mounts::sandboxed(&theirs, &ours).map(listed);
             }

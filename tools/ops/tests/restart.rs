@@ -122,6 +122,22 @@ fn a_restart_into_a_crash_loop_is_a_failure() {
 }
 
 #[test]
+fn a_restart_that_leaves_the_old_process_is_a_failure() {
+    let (_host, mut ops) = Host::start();
+    assert_mentions(error_text(ops.restart("web")), "the old process still runs");
+    assert_eq!(ops.audit(), ["started", "failed"]);
+}
+
+#[test]
+fn an_old_process_that_outlasts_the_command_is_not_taken_for_a_crash() {
+    let (host, mut ops) = Host::start();
+    // The first look after the restart still finds the old process.
+    let pid = "$([ -e seen ] && echo 8 || echo 7; [ ! -e restarts ] || : >seen)";
+    host.write("status", &format!("run: $2: (pid {pid}) 50s"));
+    assert_eq!(structured(ops.restart("web"))["after"]["pid"], 8);
+}
+
+#[test]
 fn a_restart_after_which_the_service_ends_quietly_is_a_failure() {
     let (host, mut ops) = Host::start();
     let stops = "$([ -e restarts ] && echo down: $2: 1s || echo run: $2: '(pid 7)' 50s)";

@@ -10,8 +10,9 @@ use std::time::Duration;
 const RESTART: Duration = Duration::from_secs(120);
 /// How many seconds a restarted service is watched for. nginx takes 2.5 to give up on a taken port.
 const WATCH: u32 = 5;
-/// How many more are given to one that is still starting.
-const SLOW_START: u32 = 25;
+/// How many more are given to one that is still stopping or starting.
+const SLOW: u32 = 25;
+const SECOND: Duration = Duration::from_secs(1);
 
 pub(super) const REMEDY: &str = "set the host up with `mcplet-ops install`";
 
@@ -108,6 +109,10 @@ pub fn perform(
     action: Action,
     before: &Status,
 ) -> (Status, Result<Option<&'static str>>) {
+    // `sv` tells the new process from the old by the second in which each started.
+    if before.pid.is_some() && before.seconds_in_state == Some(0) {
+        std::thread::sleep(SECOND);
+    }
     let verdict = manager.command(name, action).and_then(|command| {
         let command: Vec<_> = command.iter().map(String::as_str).collect();
         manager.verdict(&program::run_to_end(&Elevator::wrap(via, &command), RESTART)?)
@@ -117,12 +122,28 @@ pub fn perform(
     let mut latest = look();
     let verdict = verdict.and_then(|note| {
         let mut next = || {
-            std::thread::sleep(Duration::from_secs(1));
+            std::thread::sleep(SECOND);
             look()
         };
+        if let Some(old) = before.pid.filter(|_| action == Action::Restart) {
+            wait_for_end(old, &mut latest, &mut next)?;
+        }
         Ok(watch(before, &mut latest, &mut next)?.or(note))
     });
     (latest, verdict)
+}
+
+/// A manager's command may return before the process `old` has ended, or without ending it.
+fn wait_for_end(old: u64, latest: &mut Status, next: &mut dyn FnMut() -> Status) -> Result<()> {
+    let mut waited = 0;
+    while latest.pid == Some(old) {
+        if waited >= if latest.state == State::Stopping { WATCH + SLOW } else { WATCH } {
+            return Err("the command succeeded, but the old process still runs".into());
+        }
+        *latest = next();
+        waited += 1;
+    }
+    Ok(())
 }
 
 /// Keeps `latest` up to date, and fails as soon as the service does. A supervisor may have started
@@ -133,7 +154,7 @@ fn watch(
     next: &mut dyn FnMut() -> Status,
 ) -> Result<Option<&'static str>> {
     let mut has_run = before.state == State::Running;
-    for second in 0..WATCH + SLOW_START {
+    for second in 0..WATCH + SLOW {
         if second >= WATCH && latest.state != State::Starting {
             break;
         }
@@ -188,6 +209,17 @@ mod tests {
         for doubtful in [Starting, Unknown, Exited] {
             assert!(outcome(Stopped, &[(doubtful, 0)]).unwrap().is_some());
         }
+    }
+
+    #[test]
+    fn an_old_process_is_given_longer_while_it_is_stopping() {
+        let ends_after = |seconds, state| {
+            let mut pids = std::iter::repeat_n(7, seconds).chain([8]);
+            let mut next = || Status { pid: pids.next(), ..Status::new("web", state, "") };
+            wait_for_end(7, &mut next(), &mut next).is_ok()
+        };
+        assert!(ends_after(5, Running) && !ends_after(6, Running));
+        assert!(ends_after(30, Stopping) && !ends_after(31, Stopping));
     }
 
     #[test]

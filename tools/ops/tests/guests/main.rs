@@ -250,7 +250,13 @@ fn runit_through_its_own_permissions() {
 
     let mut root = guest.ops("mcplet-ops --allow-restart deaf");
     wait_until("the crash loop shows", || root.service("broken")["state"] == "failed");
-    let restart = structured(root.restart("deaf"));
+    // In the second in which it started, `sv` takes the old process for the new one.
+    let (_, confirmed) = root.propose_restart("deaf", true);
+    guest.run(
+        "sv -w 0 force-stop deaf || true
+        sleep $(date +%N | awk '{print 2 - $1 / 1e9}'); sv up deaf; sleep 0.2",
+    );
+    let restart = structured(root.request("tools/call", confirmed));
     assert_ne!(restart["after"]["pid"], restart["before"]["pid"]);
     assert_mentions(&restart["note"], "killed after 30 s");
 }

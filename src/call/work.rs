@@ -86,7 +86,7 @@ impl Work {
         }
     }
 
-    /// Whether it is a plain function whose last turn on the pool was quick.
+    /// Whether it is a plain function whose last turn on the pool was quick, or found no thread.
     pub fn was_quick(&self) -> bool {
         matches!(self, Work::Blocking(work) if work.signal.was_quick.load(SeqCst))
     }
@@ -126,6 +126,8 @@ impl OnThreads {
         match self.call.context().pool().run(Box::new(turn)) {
             Ok(()) => Poll::Pending,
             Err(error) => {
+                // Its next call is then run where it is read, which needs no other thread.
+                self.signal.was_quick.store(true, SeqCst);
                 Poll::Ready(Err(Error::internal(format!("cannot start a thread: {error}"))))
             }
         }

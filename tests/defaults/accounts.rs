@@ -1,7 +1,6 @@
 //! What needs another account, and so root: other local callers, and a host with no thread to spare.
 
 use std::net::SocketAddr;
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
@@ -43,8 +42,9 @@ fn another_account_is_refused_unless_it_is_let_in() {
 fn with_no_thread_to_spare_every_request_gets_a_reply_or_an_error() {
     // The checkout may be closed to other accounts.
     let copy = std::env::temp_dir().join(format!("mcplet-ordinary-{}", std::process::id()));
-    std::fs::copy(example("ordinary").get_program(), &copy).unwrap();
-    std::fs::set_permissions(&copy, std::fs::Permissions::from_mode(0o755)).unwrap();
+    // Were it written here, another test's child could hold it open, and it would be "busy".
+    let mut install = Command::new("install");
+    assert!(install.arg(example("ordinary").get_program()).arg(&copy).status().unwrap().success());
     for threads in 1..=5 {
         let mut command = Command::new("prlimit");
         command.arg(format!("--nproc={threads}")).arg(&copy).uid(STRANGER + 1).current_dir("/");
@@ -52,12 +52,16 @@ fn with_no_thread_to_spare_every_request_gets_a_reply_or_an_error() {
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()),
         );
         let short = json!({"text": "hi"});
-        for request in [call(1, "echo", short.clone()), watched(call(2, "echo", short))] {
-            assert_eq!(
-                ask(&mut server, request)["result"]["content"][0]["text"],
-                "hi",
-                "{threads} threads"
-            );
+        let slow = json!({"text": "hi", "ms": 50});
+        for request in
+            [call(1, "echo", short.clone()), call(1, "echo", slow), watched(call(2, "echo", short))]
+        {
+            // After a slow call the function needs a thread. If there is none, that costs one call.
+            let mut reply = ask(&mut server, request.clone());
+            if reply["error"].to_string().contains("cannot start a thread") {
+                reply = ask(&mut server, request);
+            }
+            assert_eq!(reply["result"]["content"][0]["text"], "hi", "{threads} threads: {reply}");
         }
         for request in
             [call(3, "nap", json!({})), call(4, "echo", json!({"text": "x".repeat(200_000)}))]

@@ -17,10 +17,11 @@ fn note(#[state] journal: &Journal, text: &str) -> Result<()> {
     Ok(writeln!(journal.0.lock()?, "{text}")?)
 }
 
-/// Say the text back.
+/// Say the text back, after `ms` if that is given.
 #[tool]
-fn echo(call: &Call, text: String) -> String {
+fn echo(call: &Call, text: String, ms: Option<u64>) -> String {
     call.progress(1.0, None, "");
+    std::thread::sleep(Duration::from_millis(ms.unwrap_or(0)));
     text
 }
 

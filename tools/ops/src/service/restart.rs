@@ -135,13 +135,15 @@ pub fn perform(
 
 /// A manager's command may return before the process `old` has ended, or without ending it.
 fn wait_for_end(old: u64, latest: &mut Status, next: &mut dyn FnMut() -> Status) -> Result<()> {
-    let mut waited = 0;
-    while latest.pid == Some(old) {
-        if waited >= if latest.state == State::Stopping { WATCH + SLOW } else { WATCH } {
-            return Err("the command succeeded, but the old process still runs".into());
+    for second in 0..WATCH + SLOW {
+        let may_be_old = latest.pid == Some(old) || latest.state == State::Unknown;
+        if !may_be_old || second >= WATCH && latest.state != State::Stopping {
+            break;
         }
         *latest = next();
-        waited += 1;
+    }
+    if latest.pid == Some(old) {
+        return Err("the command succeeded, but the old process still runs".into());
     }
     Ok(())
 }
@@ -220,6 +222,12 @@ mod tests {
         };
         assert!(ends_after(5, Running) && !ends_after(6, Running));
         assert!(ends_after(30, Stopping) && !ends_after(31, Stopping));
+    }
+
+    #[test]
+    fn a_state_that_could_not_be_read_does_not_show_that_the_old_process_has_gone() {
+        let mut old = || Status { pid: Some(7), ..Status::new("web", Running, "") };
+        assert!(wait_for_end(7, &mut Status::new("web", Unknown, ""), &mut old).is_err());
     }
 
     #[test]

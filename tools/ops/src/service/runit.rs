@@ -151,7 +151,7 @@ fn parse(name: &str, path: &str, output: &Output) -> Status {
     let rest = rest.strip_prefix(path).unwrap_or(rest).trim_start_matches(": ");
     let (said, logger) = rest.split_once("; ").unwrap_or((rest, ""));
     let state = match word {
-        "run" if said.contains("want down") => State::Stopping,
+        "run" if said.contains("want down") || said.contains("got TERM") => State::Stopping,
         "run" => State::Running,
         // runsv waits a second between attempts at a service that keeps exiting.
         "down" | "finish" if said.contains("want up") => State::Failed,
@@ -194,6 +194,13 @@ mod tests {
         assert_eq!(running.state, State::Running);
         assert!(running.pid.is_some() && running.seconds_in_state.is_some());
         assert!(!running.detail.contains("log"));
+    }
+
+    #[test]
+    fn a_process_that_was_told_to_end_is_stopping() {
+        let mut output = crate::service::recorded("runit/nginx");
+        output.stdout = output.stdout.replacen(';', ", got TERM;", 1);
+        assert_eq!(parse("nginx", "/etc/service/nginx", &output).state, State::Stopping);
     }
 
     #[test]

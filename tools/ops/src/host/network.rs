@@ -12,6 +12,7 @@ const ROUTES: Table = Table { protocol: None, kind: 26, size: 12 };
 
 const IFF_UP: u32 = 0x1;
 const IFF_RUNNING: u32 = 0x40;
+const IFF_LOWER_UP: u32 = 0x1_0000;
 const IFLA_IFNAME: u16 = 3;
 const IFLA_MTU: u16 = 4;
 const IFLA_STATS64: u16 = 23;
@@ -54,9 +55,10 @@ pub fn links() -> io::Result<Vec<Link>> {
         Some(Link {
             index: u32::from_ne_bytes(bytes_at(row.header, 4)?),
             name: text::lossy(name),
-            state: match (flags & IFF_UP, flags & IFF_RUNNING) {
-                (0, _) => "down",
-                (_, 0) => "no_carrier",
+            // The kernel may clear `IFF_RUNNING` a second after the carrier has gone.
+            state: match (flags & IFF_UP, flags & IFF_RUNNING, flags & IFF_LOWER_UP) {
+                (0, ..) => "down",
+                (_, 0, _) | (.., 0) => "no_carrier",
                 _ => "up",
             },
             mtu: row.number(IFLA_MTU).unwrap_or(0),

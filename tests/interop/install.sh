@@ -2,13 +2,13 @@
 # Installs the outside clients and SDKs under target/interop, and nothing anywhere else.
 #
 #   bin/node, bin/conformance, bin/mcp-inspector
-#   bin/claude-strict, bin/claude-latest    Claude Code 2.1.286 and the newest release
+#   bin/claude-strict, bin/claude-latest    Claude Code 2.1.286 and 2.1.358
 #   node_modules/                           the TypeScript SDK 1.x, client and server 2.x, and tsc
 #   issuer/                                 oidc-provider, an authorization server
 #   python1/, python2/                      virtual environments with the Python SDK 1.30 and 2.x
 #
-# A part is installed again only when its list of packages changes. Remove target/interop to
-# take newer releases.
+# The tests hold each release to exact behaviour, so the versions are fixed. A part is installed
+# again only when its list of packages changes.
 set -eu
 
 into=$(cd "$(dirname "$0")/../.." && pwd)/target/interop
@@ -80,14 +80,14 @@ mkdir -p "$into/bin"
 is_recent_node "$into/bin/node" || install_node
 once npm npm_install \
     @modelcontextprotocol/conformance@0.2.0-alpha.12 \
-    @modelcontextprotocol/sdk@1 \
-    @modelcontextprotocol/client@2 \
-    @modelcontextprotocol/server@2 \
-    @modelcontextprotocol/node@2 \
-    @modelcontextprotocol/inspector@2 \
-    typescript @types/node@22 @types/express \
+    @modelcontextprotocol/sdk@1.32.3 \
+    @modelcontextprotocol/client@2.6.0 \
+    @modelcontextprotocol/server@2.6.0 \
+    @modelcontextprotocol/node@2.1.3 \
+    @modelcontextprotocol/inspector@2.12.0 \
+    typescript@7.1.2 @types/node@22.20.8 @types/express@5.0.6 \
     "claude-strict@npm:$claude@2.1.286" \
-    "claude-latest@npm:$claude@latest"
-once issuer install_issuer oidc-provider@9
-once python1 pip_install python1 'mcp==1.30.*'
-once python2 pip_install python2 'mcp==2.*'
+    "claude-latest@npm:$claude@2.1.358"
+once issuer install_issuer oidc-provider@9.16.1
+once python1 pip_install python1 mcp==1.30.0
+once python2 pip_install python2 mcp==2.4.1

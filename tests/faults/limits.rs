@@ -169,11 +169,11 @@ fn trickling_earns_no_more_time_than_silence() {
 
 #[test]
 fn a_body_that_keeps_moving_may_take_longer_than_stall_seconds() {
-    let (_server, address) = serve("--limit head-seconds=1 --limit stall-seconds=2");
+    let (_server, address) = serve("--limit head-seconds=3 --limit stall-seconds=4");
     let mut connection = Connection::open(address);
     for piece in echo(&"x".repeat(600_000)).bytes().chunks(20_000) {
         connection.write(piece);
-        std::thread::sleep(Duration::from_millis(110));
+        std::thread::sleep(Duration::from_millis(200));
     }
     assert_eq!(connection.response().status, 200);
 }

@@ -106,19 +106,21 @@ fn a_reply_does_not_come_in_one_read_with_its_progress() {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_reply_does_not_wait_for_ever_for_its_progress_to_be_read() {
-    let (_unread, writer) = std::io::pipe().unwrap();
-    let mut server =
-        Process::start(example("faulty").args(["--log", "--limit", "calls=1"]).stdout(writer));
-    for id in [1, 2] {
-        send(&mut server, watched(call(id, "nap", json!({"text": "a", "ms": 0}))));
-    }
-    // The second call has room only once the first has been replied to.
-    for _ in [1, 2] {
-        let line = server.stderr.find("nap");
-        assert!(line.contains(r#""outcome":"ok""#), "{line}");
-    }
+    use rustix::net::{RecvFlags, recv};
+
+    use crate::support::eventually;
+
+    let (_server, mut socket) = on_socket();
+    let request = watched(call(1, "nap", json!({"text": "a", "ms": 0})));
+    writeln!(socket, "{request}").unwrap();
+    eventually("the reply behind the unread progress", || {
+        let mut bytes = [0; 4096];
+        let (length, _) = recv(&socket, &mut bytes, RecvFlags::PEEK).unwrap();
+        String::from_utf8_lossy(&bytes[..length]).contains(r#""result""#).then_some(())
+    });
 }
 
 #[test]

@@ -3,6 +3,7 @@
 import json
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -14,7 +15,7 @@ from typing import Any
 import claude
 import conformance
 import proxy
-from harness import BUILT, REVISIONS, Case, Failure, Service, expect, running
+from harness import BUILT, REVISIONS, Case, Failure, Service, expect, output, running
 
 REDIS_PORT = 6379
 REFUSED = -32602
@@ -69,10 +70,20 @@ def restart(services: list[Service]) -> None:
         service.start()
 
 
+def wait_until_loaded() -> None:
+    """Redis listens before it has read its file, and refuses commands meanwhile."""
+    deadline = time.monotonic() + 60
+    while output("redis-cli", "-p", str(REDIS_PORT), "ping").strip() != "PONG":
+        if time.monotonic() > deadline:
+            raise Failure("Redis did not load its file")
+        time.sleep(0.05)
+
+
 def runs_once(services: list[Service], redis: Service) -> None:
     used, kept = confirmation(1), confirmation(2)
     expect("outcomes", send_to_each(services, used), [REFUSED] * 5 + [0])
     restart([redis])
+    wait_until_loaded()
     expect("outcomes after a restart of everything", send_to_each(services, used), [REFUSED] * 6)
     expect("runs", sum(lines(services, "refunding order 1")), 1)
     expect("outcome of an unused confirmation from before", error_code(kept), 0)
@@ -85,6 +96,7 @@ def does_not_run_without_redis(services: list[Service], redis: Service) -> None:
         expect("outcomes", send_to_each(services, retry), [UNREACHABLE] * 6)
     finally:
         redis.start()
+    wait_until_loaded()
     expect("runs", sum(lines(services, "refunding order 3")), 0)
     expect("outcomes once it is back", send_to_each(services, retry), [REFUSED] * 5 + [0])
     expect("runs", sum(lines(services, "refunding order 3")), 1)
@@ -95,7 +107,8 @@ def redis_cases() -> Iterator[Case]:
         raise Failure("needs redis-server")
     data = Path.home() / f"redis-{secrets.token_hex(4)}"
     data.mkdir()
-    durable = ["--dir", str(data), "--appendonly", "yes", "--appendfsync", "always"]
+    # Redis syncs its file when it is stopped. A sync for each write would wait on a busy disk.
+    durable = ["--dir", str(data), "--appendonly", "yes", "--appendfsync", "no"]
     with ExitStack() as stack:
         listen = ["--bind", "127.0.0.1", "--port", str(REDIS_PORT)]
         redis = stack.enter_context(running(REDIS_PORT, "redis-server", *listen, *durable))

@@ -46,10 +46,12 @@ class Step(Turn):
 
     def reply(self, request: dict[str, Any]) -> None:
         model, tools = self.server, request.get("tools", [])
+        # Read first: a test that hears this turn may ask for the next call at once.
+        is_due = model.is_due
         if tools:
-            model.conversation = json.dumps(request["messages"])
             model.loaded = {tool["name"] for tool in tools}
-        if tools and model.is_due:
+            model.conversation = json.dumps(request["messages"])
+        if tools and is_due:
             model.is_due, model.calls = False, model.calls + 1
             self.say(request, f"toolu_{model.calls}")
         else:

@@ -72,7 +72,8 @@ fn two_instances_have_their_own_state_and_stop_separately() {
     check(&ask(at_second), text("second"));
     first.stop().unwrap();
     assert_eq!(names.each_ref().map(Arc::strong_count), [1, 2]);
-    assert!(TcpStream::connect(at_first).is_err());
+    // Another test's child holds a copy of the listener until it starts its program.
+    eventually("the listener to close", || TcpStream::connect(at_first).err());
     check(&ask(at_second), text("second"));
     drop(second);
     assert_eq!(Arc::strong_count(&names[1]), 1);

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -58,10 +59,14 @@ def at_a_terminal(
         check=False,
     )
     expect("exit status", done.returncode, status)
-    screen = os.read(ours, 1 << 16).decode()
-    os.close(ours)
     os.close(theirs)
-    return screen
+    screen = b""
+    # Linux ends a terminal with an error.
+    with suppress(OSError):
+        while chunk := os.read(ours, 1 << 16):
+            screen += chunk
+    os.close(ours)
+    return screen.decode()
 
 
 def terminal_gets_colour_and_questions() -> None:

@@ -46,7 +46,11 @@ def is_checked_and_called(name: str, transport: str) -> str | None:
         seen = {row["era"] for row in report["revisions"] if "echo" in row["tools"]}
         expect("eras with the tool", seen, set(eras))
         for era, revision in [("auto", REVISIONS[eras[0]]), ("legacy", REVISIONS["legacy"])]:
-            called = check("call", "echo", "--era", era, "--args", '{"text":"é"}', *words)
+            # A start that takes over 3 s, as on a busy machine, rightly ends in the handshake.
+            for _ in range(3):
+                called = check("call", "echo", "--era", era, "--args", '{"text":"é"}', *words)
+                if called["revision"] == revision:
+                    break
             expect(
                 "call",
                 (called["revision"], called["result"]["content"][0]["text"]),

@@ -63,8 +63,10 @@ fn the_tools_find_a_large_file_many_tiny_files_and_a_deleted_file_held_open() {
     assert!(!deleted.to_string().contains(&at("sparse")));
 
     drop((held, held_twice));
-    let deleted = ops.call("deleted_open_files", json!({}));
-    assert!(!deleted.to_string().contains(&at("var/log/app.log")));
+    // Another test's child holds a copy of each descriptor until it starts its program.
+    wait_until("the file is no longer listed", || {
+        !ops.call("deleted_open_files", json!({})).to_string().contains(&at("var/log/app.log"))
+    });
 }
 
 #[test]

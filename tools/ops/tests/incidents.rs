@@ -296,8 +296,12 @@ END
     let written = "$(sed -n 's/^wchar: //p' /proc/$(systemctl show -P MainPID nightly-backup)/io)";
     guest.wait_for(&format!("test {written} -gt 2000000000"));
     let mut host = Diagnosis::begin(&guest, "");
-    let first = &host.call("list_processes", json!({"sort": "io"}))["processes"][0];
-    assert_eq!(first["name"], "python3");
+    // The guest writes to memory, so a process that loads a page from the real disk ranks higher.
+    let (ops, mut first) = (host.count(), Value::Null);
+    wait_until("the backup is first", || {
+        first = ops.call("list_processes", json!({"sort": "io"}))["processes"][0].take();
+        first["name"] == "python3"
+    });
     assert_mentions(&first["unit"], "nightly-backup");
     let process = host.call("inspect_process", json!({"pid": first["pid"]}));
     assert!(process["any_written_bytes"].as_u64().unwrap() > 2_000_000_000);
@@ -399,7 +403,7 @@ fn systemd_the_power_was_cut() {
     assert_eq!(boots.len(), 3);
     assert_mentions(boots[0], "a power cut");
     assert_mentions(boots[1], "after a clean shutdown");
-    let log = host.call("read_log", json!({"source": "system", "previous_boot": true, "lines": 5}));
+    let log = host.call("read_log", json!({"source": "system", "previous_boot": true}));
     assert_line(&log, &["ups", "battery at 2%"]);
 }
 

@@ -44,8 +44,9 @@ fn the_tools_find_a_hung_site_show_its_log_and_restart_it_once() {
     let answers = |ops: &mut Ops| ops.call("http_check", check.clone())["status"] == 200;
     wait_until("the site answers", || answers(&mut ops));
 
-    let pid = std::fs::read_to_string(site.join("supervise/pid")).unwrap();
-    let pid: i32 = pid.trim().parse().unwrap();
+    let pid = || std::fs::read_to_string(site.join("supervise/pid")).ok()?.trim().parse().ok();
+    wait_until("runsv has written the pid", || pid().is_some());
+    let pid: i32 = pid().unwrap();
     kill_process(Pid::from_raw(pid).unwrap(), Signal::STOP).unwrap();
     wait_until("the process shows as stopped", || {
         let list = ops.call("list_processes", json!({"name": "busybox", "sort": "newest"}));

@@ -150,7 +150,8 @@ fn a_missing_journal_is_not_a_log_line() {
 fn busyboxs_file_is_read_where_it_keeps_no_ring_buffer() {
     let guest = Guest::boot("initd", &INITD.replace(" -C16", ""));
     guest.wait_for(
-        "logger -t quiet its own line; logger -t other not; grep other /var/log/messages",
+        "logger -t quiet its own line; logger -t other not
+        grep quiet: /var/log/messages; grep other: /var/log/messages",
     );
     let mut ops = guest.ops("mcplet-ops --allow-log quiet");
     let log = ops.call("read_log", json!({"source": "quiet"}));
@@ -188,7 +189,7 @@ fn the_journal_tells_a_shutdown_from_a_power_cut() {
     let journal = tempfile::tempdir().unwrap();
     let boot = |words: &str| {
         let guest = Guest::boot_with("systemd", SYSTEMD, Some(journal.path()));
-        guest.wait_for("systemctl is-active nginx systemd-journal-flush");
+        guest.wait_for("systemctl is-active nginx; systemctl is-active systemd-journal-flush");
         guest.run(&format!("logger {words}; journalctl --flush; journalctl --sync"));
         guest
     };

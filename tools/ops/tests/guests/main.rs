@@ -59,7 +59,7 @@ fn crash_nginx(guest: &Guest) {
 fn assert_mends(ops: &mut Ops, manager: &str, state: &str) {
     assert_eq!(ops.call("whoami", json!({}))["service_manager"], manager);
     wait_until(state, || ops.service("nginx")["state"] == state);
-    assert_eq!(site(ops)["outcome"], "refused");
+    wait_until("the workers have gone too", || site(ops)["outcome"] == "refused");
     assert_mentions(ops.refusal("service_status", json!({"name": "absent"})), "no service");
     let restart = structured(ops.restart("nginx"));
     assert_eq!(restart["before"]["state"], state);
@@ -137,7 +137,7 @@ fn systemd_through_polkit() {
 fn a_search_reaches_the_oldest_line_of_a_large_journal() {
     let guest = systemd();
     guest.run("systemctl start flood");
-    guest.wait_for("journalctl -u flood -n 1 | grep 1000$");
+    guest.wait_for("journalctl -u flood -n 5 | grep 1000$");
     let arguments = json!({"source": "flood", "contains": "the oldest"});
     let log = guest.ops("mcplet-ops --allow-log flood").call("read_log", arguments);
     assert_eq!(log["lines"].as_array().unwrap().len(), 1);
@@ -161,7 +161,9 @@ exec /sbin/init"#;
 fn openrc_through_sudo() {
     let guest = Guest::boot("openrc", OPENRC);
     guest.wait_for("rc-service broken status && rc-service watched status");
-    guest.wait_for("kill $(cat /run/broken.pid /run/openrc/options/watched/child_pid)");
+    for file in ["/run/broken.pid", "/run/openrc/options/watched/child_pid"] {
+        guest.wait_for(&format!("kill $(cat {file})"));
+    }
     guest.wait_for("rc-status --servicelist | grep 'watched.*(1)'");
     record(&guest, "list", "rc-status --nocolor --servicelist");
     guest.run(ACCOUNT);
@@ -254,7 +256,7 @@ fn runit_through_its_own_permissions() {
     let (_, confirmed) = root.propose_restart("deaf", true);
     guest.run(
         "sv -w 0 force-stop deaf || true
-        sleep $(date +%N | awk '{print 2 - $1 / 1e9}'); sv up deaf; sleep 0.2",
+        sleep $(date +%N | awk '{print 2 - $1 / 1e9}'); sv -w 60 up deaf",
     );
     let restart = structured(root.request("tools/call", confirmed));
     assert_ne!(restart["after"]["pid"], restart["before"]["pid"]);

@@ -3,12 +3,14 @@
 import os
 import subprocess
 import sys
+import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from textwrap import indent
+from typing import TypeVar
 
 from claude_check import wait_for_port
 
@@ -29,6 +31,7 @@ URL = f"http://127.0.0.1:{PORT}/mcp"
 # A name, and a check that raises or returns a note for the report.
 Case = tuple[str, Callable[[], str | None]]
 Group = Callable[[], Iterator[Case]]
+T = TypeVar("T")
 
 
 class Failure(Exception):
@@ -38,6 +41,16 @@ class Failure(Exception):
 def expect(what: str, seen: object, wanted: object) -> None:
     if seen != wanted:
         raise Failure(f"{what}: saw {seen!r}, wanted {wanted!r}")
+
+
+def eventually(what: str, look: Callable[[], T], holds: Callable[[T], bool]) -> T:
+    """The first thing that `look` gives for which `holds` is true, within a minute."""
+    deadline = time.monotonic() + 60
+    while not holds(seen := look()):
+        if time.monotonic() > deadline:
+            raise Failure(f"gave up waiting until {what}: saw {seen!r}")
+        time.sleep(0.05)
+    return seen
 
 
 def output(*command: str | Path, **env: str) -> str:

@@ -3,7 +3,6 @@
 import json
 import secrets
 import shutil
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -15,7 +14,7 @@ from typing import Any
 import claude
 import conformance
 import proxy
-from harness import BUILT, REVISIONS, Case, Failure, Service, expect, output, running
+from harness import BUILT, REVISIONS, Case, Failure, Service, eventually, expect, output, running
 
 REDIS_PORT = 6379
 REFUSED = -32602
@@ -72,11 +71,8 @@ def restart(services: list[Service]) -> None:
 
 def wait_until_loaded() -> None:
     """Redis listens before it has read its file, and refuses commands meanwhile."""
-    deadline = time.monotonic() + 60
-    while output("redis-cli", "-p", str(REDIS_PORT), "ping").strip() != "PONG":
-        if time.monotonic() > deadline:
-            raise Failure("Redis did not load its file")
-        time.sleep(0.05)
+    ping = partial(output, "redis-cli", "-p", str(REDIS_PORT), "ping")
+    eventually("Redis has loaded its file", ping, lambda reply: reply.strip() == "PONG")
 
 
 def runs_once(services: list[Service], redis: Service) -> None:

@@ -16,7 +16,19 @@ from pathlib import Path
 from typing import Any
 
 import rolling
-from harness import DEMO, FIXTURE, REVISIONS, ROOT, Case, Failure, Service, expect, output, running
+from harness import (
+    DEMO,
+    FIXTURE,
+    REVISIONS,
+    ROOT,
+    Case,
+    Failure,
+    Service,
+    eventually,
+    expect,
+    output,
+    running,
+)
 
 REPLICAS = {"a": 8001, "b": 8002, "c": 8003}
 TOKEN = secrets.token_hex(32)
@@ -176,12 +188,8 @@ def start_tasks() -> list[str]:
 
 
 def poll(task: str, status: str) -> Any:
-    deadline = time.monotonic() + 60
-    while (state := result("tasks/get", taskId=task))["status"] != status:
-        if time.monotonic() > deadline:
-            raise Failure(f"{task} is {state['status']}, not {status}")
-        time.sleep(0.05)
-    return state
+    get = partial(result, "tasks/get", taskId=task)
+    return eventually(f"{task} is {status}", get, lambda state: state["status"] == status)
 
 
 def tasks_reach_their_replica(services: list[Service]) -> None:
